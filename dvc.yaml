@@ -1,0 +1,170 @@
+# Each stage runs one notebook. Its deps are the code that the notebook imports, which a test checks.
+# Finished runs live in store/, which DVC does not manage: a stage that reruns trains only what is new.
+
+stages:
+  download:
+    matrix:
+      profile: ["${profile}"]
+    cmd: python -m rotorlab.stage download ${item.profile}
+    params:
+      - params.yaml: # all of it, because this stage checks it before any other starts
+    deps:
+      - notebooks/01_download.ipynb
+      - src/rotorlab/config.py
+      - src/rotorlab/data
+      - src/rotorlab/dsp
+      - src/rotorlab/errors.py
+      - src/rotorlab/fingerprint.py
+      - src/rotorlab/models
+      - src/rotorlab/report/gallery.py
+      - src/rotorlab/report/page.css
+      - src/rotorlab/report/pages.py
+      - src/rotorlab/report/signals.py
+      - src/rotorlab/report/style.py
+      - src/rotorlab/stage.py
+      - src/rotorlab/training/plan.py
+      - src/rotorlab/training/run.py
+      - src/rotorlab/validation.py
+    outs:
+      - build/${item.profile}/download
+
+  segment_and_noise:
+    matrix:
+      profile: ["${profile}"]
+    cmd: python -m rotorlab.stage segment_and_noise ${item.profile}
+    params:
+      - studies
+      - didam
+      - profiles.${item.profile}
+    deps:
+      - build/${item.profile}/download/recordings.csv
+      - notebooks/02_segment_and_noise.ipynb
+      - src/rotorlab/config.py
+      - src/rotorlab/data
+      - src/rotorlab/dsp
+      - src/rotorlab/errors.py
+      - src/rotorlab/fingerprint.py
+      - src/rotorlab/report/gallery.py
+      - src/rotorlab/report/page.css
+      - src/rotorlab/report/pages.py
+      - src/rotorlab/report/signals.py
+      - src/rotorlab/report/style.py
+      - src/rotorlab/stage.py
+      - src/rotorlab/validation.py
+    outs:
+      - build/${item.profile}/segment_and_noise
+
+  train:
+    matrix:
+      profile: ["${profile}"]
+      study: ${studies}
+    cmd: python -m rotorlab.stage train ${item.profile} ${item.study}
+    params:
+      - ${item.study}
+      - models
+      - profiles.${item.profile}
+    deps:
+      - build/${item.profile}/download/recordings.csv
+      - build/${item.profile}/segment_and_noise/windows.csv
+      - notebooks/03_train_${item.study}.ipynb
+      - src/rotorlab/config.py
+      - src/rotorlab/data
+      - src/rotorlab/dsp
+      - src/rotorlab/errors.py
+      - src/rotorlab/fingerprint.py
+      - src/rotorlab/models
+      - src/rotorlab/report/findings.py
+      - src/rotorlab/report/gallery.py
+      - src/rotorlab/report/inside.py
+      - src/rotorlab/report/page.css
+      - src/rotorlab/report/pages.py
+      - src/rotorlab/report/style.py
+      - src/rotorlab/report/tables.py
+      - src/rotorlab/results.py
+      - src/rotorlab/stage.py
+      - src/rotorlab/training
+      - src/rotorlab/validation.py
+    outs:
+      - build/${item.profile}/train/${item.study}
+
+  ablations:
+    matrix:
+      profile: ["${profile}"]
+      study: ${studies}
+    cmd: python -m rotorlab.stage ablations ${item.profile} ${item.study}
+    params:
+      - ${item.study}
+      - models
+      - ablations.${item.study}
+      - profiles.${item.profile}
+    deps:
+      - build/${item.profile}/train/${item.study}/runs.csv
+      - notebooks/04_ablations.ipynb
+      - src/rotorlab/config.py
+      - src/rotorlab/data
+      - src/rotorlab/dsp
+      - src/rotorlab/errors.py
+      - src/rotorlab/fingerprint.py
+      - src/rotorlab/models
+      - src/rotorlab/report/findings.py
+      - src/rotorlab/report/gallery.py
+      - src/rotorlab/report/page.css
+      - src/rotorlab/report/pages.py
+      - src/rotorlab/report/style.py
+      - src/rotorlab/report/tables.py
+      - src/rotorlab/results.py
+      - src/rotorlab/stage.py
+      - src/rotorlab/training
+      - src/rotorlab/validation.py
+    outs:
+      - build/${item.profile}/ablations/${item.study}
+
+  figures:
+    matrix:
+      profile: ["${profile}"]
+      study: ${studies}
+    cmd: python -m rotorlab.stage figures ${item.profile} ${item.study}
+    deps:
+      - build/${item.profile}/train/${item.study}/runs.csv
+      - build/${item.profile}/ablations/${item.study}/runs.csv
+      - notebooks/06_figures.ipynb
+      - src/rotorlab/config.py
+      - src/rotorlab/errors.py
+      - src/rotorlab/report/classes.py
+      - src/rotorlab/report/findings.py
+      - src/rotorlab/report/gallery.py
+      - src/rotorlab/report/page.css
+      - src/rotorlab/report/pages.py
+      - src/rotorlab/report/scores.py
+      - src/rotorlab/report/style.py
+      - src/rotorlab/report/tables.py
+      - src/rotorlab/results.py
+      - src/rotorlab/stage.py
+      - src/rotorlab/validation.py
+    outs:
+      - build/${item.profile}/figures/${item.study}
+
+  summary:
+    matrix:
+      profile: ["${profile}"]
+    cmd: python -m rotorlab.stage summary ${item.profile}
+    params:
+      - studies
+    deps:
+      - build/${item.profile}
+      - notebooks/07_summary.ipynb
+      - src/rotorlab/config.py
+      - src/rotorlab/errors.py
+      - src/rotorlab/report
+      - src/rotorlab/results.py
+      - src/rotorlab/stage.py
+      - src/rotorlab/validation.py
+    outs:
+      - reports/${item.profile}/index.html: {cache: false}
+      - reports/${item.profile}/README.md: {cache: false}
+      - reports/${item.profile}/runs.csv: {cache: false}
+      - reports/${item.profile}/figures: {cache: false}
+      - reports/${item.profile}/tables: {cache: false}
+      - reports/${item.profile}/notebooks: {cache: false}
+    metrics:
+      - reports/${item.profile}/metrics.json: {cache: false}

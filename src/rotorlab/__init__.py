@@ -1,0 +1,1 @@
+"""Reproducible studies of vibration fault diagnosis."""

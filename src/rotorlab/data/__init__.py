@@ -1,0 +1,1 @@
+"""Recordings from any source, and their splits, windows and noise."""

@@ -1,0 +1,63 @@
+"""Case Western Reserve University's bearing data: ten classes, drive end, 12 kHz.
+
+Source: https://engineering.case.edu/bearingdatacenter
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from scipy.io import loadmat
+
+from rotorlab.data.recordings import Dataset, Recording, RemoteFile, resample
+from rotorlab.dsp.bearings import BEARING_6205
+
+URL = "https://engineering.case.edu/sites/default/files/"
+RATE_HZ = 12_000
+HEALTHY_RATE_HZ = 48_000
+RPM = (1797, 1772, 1750, 1730)  # at 0, 1, 2 and 3 hp
+# Each class is four files with consecutive numbers, one per load. Sizes are in inches, and the
+# outer-race faults are those at 6 o'clock.
+FIRST_FILE = {
+    "healthy": 97,
+    "ball 0.007": 118,
+    "ball 0.014": 185,
+    "ball 0.021": 222,
+    "inner 0.007": 105,
+    "inner 0.014": 169,
+    "inner 0.021": 209,
+    "outer 0.007": 130,
+    "outer 0.014": 197,
+    "outer 0.021": 234,
+}
+
+
+def files(healthy_files: Sequence[int], loads_hp: Sequence[int] = (0, 1, 2, 3)) -> list[RemoteFile]:
+    return [
+        RemoteFile(f"{number}.mat", f"{URL}{number}.mat")
+        for label, first in FIRST_FILE.items()
+        for number in sorted(first + load for load in loads_hp)
+        if label != "healthy" or number in healthy_files
+    ]
+
+
+def read(name: str, paths: Mapping[str, Path]) -> Dataset:
+    return Dataset(name, RATE_HZ, tuple(_read_file(path) for path in paths.values()))
+
+
+def _read_file(path: Path) -> Recording:
+    number = int(path.stem)
+    label, first = next(item for item in FIRST_FILE.items() if 0 <= number - item[1] < len(RPM))
+    # By its own number, because 99.mat also holds the signal of 98.mat.
+    variable = f"X{number:03d}_DE_time"
+    signal = loadmat(path, variable_names=[variable])[variable].ravel()
+    shaft_hz = RPM[number - first] / 60
+    part = label.split()[0]
+    order, sideband = BEARING_6205.orders.get(part), BEARING_6205.sideband_orders.get(part)
+    return Recording(
+        name=path.name,
+        label=label,
+        signal=resample(signal, HEALTHY_RATE_HZ if label == "healthy" else RATE_HZ, RATE_HZ),
+        shaft_hz=shaft_hz,
+        fault_hz=order and order * shaft_hz,
+        sideband_hz=sideband and sideband * shaft_hz,
+    )

@@ -1,0 +1,55 @@
+"""The Machinery Failure Prevention Technology society's bearing data, at 48,828 Hz.
+
+Recorded by Eric Bechhoefer; CC BY-NC-SA 4.0. Fetched from MathWorks' copy.
+"""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from scipy.io import loadmat
+
+from rotorlab.data.recordings import Dataset, Recording, RemoteFile, resample
+
+URL = (
+    "https://raw.githubusercontent.com/mathworks/RollingElementBearingFaultDiagnosis-Data/"
+    "d3efefb6ce84fa1ee6c0311f80f7c89cf903ad1d/"
+)
+RATE_HZ = 48_828
+ORDERS = {"outer": 3.245, "inner": 4.755}
+LOADS_LB = {
+    "outer": (25, 50, 100, 150, 200, 250, 300),
+    "inner": (0, 50, 100, 150, 200, 250, 300),
+}
+# File name -> (race, load in lb)
+FAULTS = {
+    f"{race.title()}RaceFault_vload_{number}.mat": (race, load)
+    for race, loads in LOADS_LB.items()
+    for number, load in enumerate(loads, start=1)
+}
+
+
+def files(loads_lb: Collection[int] | None = None) -> list[RemoteFile]:
+    """The healthy files, and the faulty ones at `loads_lb` (by default, at every load)."""
+    names = [f"baseline_{number}.mat" for number in (1, 2, 3)]
+    names += [name for name, (_, load) in FAULTS.items() if loads_lb is None or load in loads_lb]
+    in_test_folder = ("baseline_3.mat", "_6.mat", "_7.mat")
+    return [
+        RemoteFile(name, f"{URL}{'test' if name.endswith(in_test_folder) else 'train'}_data/{name}")
+        for name in names
+    ]
+
+
+def read(name: str, paths: Mapping[str, Path]) -> Dataset:
+    return Dataset(name, RATE_HZ, tuple(_read_file(path) for path in paths.values()))
+
+
+def _read_file(path: Path) -> Recording:
+    # By field name, because the order of the fields varies. Healthy files have twice the rate.
+    fields = loadmat(path, simplify_cells=True)["bearing"]
+    signal = resample(fields["gs"], float(fields["sr"]), RATE_HZ)
+    shaft_hz = float(fields["rate"])
+    if path.name not in FAULTS:
+        return Recording(path.name, "healthy", signal, shaft_hz)
+    race, load = FAULTS[path.name]
+    fault_hz, sideband_hz = ORDERS[race] * shaft_hz, shaft_hz if race == "inner" else None
+    return Recording(path.name, f"{race} {load} lb", signal, shaft_hz, fault_hz, sideband_hz)

@@ -1,0 +1,98 @@
+"""Split first, window second: which samples train, validate and test, and where windows start."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from rotorlab.data.recordings import Dataset, Recording
+from rotorlab.errors import RotorlabError
+
+PARTS = ("train", "validation", "test")
+TRAINING_SHARE = 0.7  # validation included
+SWEEP_BLOCKS = 10
+
+
+@dataclass(frozen=True)
+class Windowing:
+    """The windows' length in samples, and how many of them each class has in each part.
+
+    Windows spread evenly over their part. A few-shot study sets `overlap` instead: its windows
+    then follow each other with that overlap, and each part starts where the last one ended.
+    """
+
+    length: int
+    train: int
+    validation: int
+    test: int
+    overlap: float | None = None
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The samples `start:stop` of a recording, which belong to one part alone."""
+
+    recording: Recording = field(repr=False)
+    part: str
+    start: int
+    stop: int
+    offsets: np.ndarray = field(repr=False)  # of its windows, from `start`
+
+    @property
+    def signal(self) -> np.ndarray:
+        return self.recording.signal[:, self.start : self.stop]
+
+
+def split(dataset: Dataset, windowing: Windowing) -> list[Stretch]:
+    """Every stretch of the data set, class by class. Classes get equal numbers of windows."""
+    return [
+        stretch for label in dataset.classes for stretch in _split_class(dataset, label, windowing)
+    ]
+
+
+def _split_class(dataset: Dataset, label: str, windowing: Windowing) -> Iterator[Stretch]:
+    blocks = [
+        (recording, edges)
+        for recording in dataset.recordings
+        if recording.label == label
+        for edges in _blocks(recording, windowing)
+    ]
+    sizes = np.diff([edges for _, edges in blocks])  # (blocks, parts)
+    counts = [_deal(getattr(windowing, part), sizes[:, i]) for i, part in enumerate(PARTS)]
+    for (recording, (start, *stops)), *block_counts in zip(blocks, *counts, strict=True):
+        for part, stop, count in zip(PARTS, stops, block_counts, strict=True):
+            if windowing.overlap is not None:
+                hop = max(1, round(windowing.length * (1 - windowing.overlap)))
+                stop = min(stop, start + (windowing.length + hop * (count - 1) if count else 0))
+            if count:
+                last = stop - start - windowing.length
+                if last + 1 < count:
+                    raise RotorlabError(
+                        f"{dataset.name}/{recording.name}: its {part} stretch has {stop - start} "
+                        f"samples, too few for {count} distinct windows of {windowing.length}; "
+                        f"lower windows.{part} or windows.length in params.yaml"
+                    )
+                offsets = np.linspace(0, last, count).round().astype(np.int64)
+                yield Stretch(recording, part, start, stop, offsets)
+            start = stop
+
+
+def _blocks(recording: Recording, windowing: Windowing) -> Iterator[tuple[int, int, int, int]]:
+    """The edges of the three parts, in each block of a recording.
+
+    A steady recording is one block. A sweep is many, so that every part sees every speed range.
+    """
+    n_blocks = SWEEP_BLOCKS if recording.sweeps else 1
+    share = {"train": 1.0, "test": 0.0, None: TRAINING_SHARE}[recording.side]
+    fitting = windowing.train / (windowing.train + windowing.validation)
+    for start, stop in pairwise(np.linspace(0, recording.signal.shape[1], n_blocks + 1, dtype=int)):
+        cut = int((stop - start) * share)
+        yield int(start), int(start + cut * fitting), int(start + cut), int(stop)
+
+
+def _deal(count: int, sizes: np.ndarray) -> list[int]:
+    """`count`, shared out in proportion to `sizes`."""
+    ends = np.round(count * np.cumsum(sizes) / max(1, sizes.sum())).astype(int)
+    ends[-1] = count
+    return np.diff(ends, prepend=0).tolist()

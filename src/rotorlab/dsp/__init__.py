@@ -1,0 +1,1 @@
+"""Signal processing: fault frequencies, envelope spectra and hand-made features."""

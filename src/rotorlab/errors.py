@@ -1,0 +1,17 @@
+"""The error that users see as one line."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class RotorlabError(Exception):
+    """A problem that the user can fix. The message names the file or key, and the cause."""
+
+
+def suggest(wrong: object, choices: Iterable[object]) -> str:
+    """The end of an error message: the nearest valid choice, then all of them."""
+    names = [str(choice) for choice in choices]
+    if not names:
+        return "nothing can be set here"
+    nearest = get_close_matches(str(wrong).lower(), names, n=1, cutoff=0)[0]
+    return f"did you mean '{nearest}'? (valid: {', '.join(names)})"

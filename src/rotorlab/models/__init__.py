@@ -1,0 +1,1 @@
+"""One file per model. `registry` gives them their names."""

@@ -1,0 +1,46 @@
+"""The models by name, and their options."""
+
+import inspect
+import pkgutil
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel, create_model
+
+from rotorlab.errors import RotorlabError, suggest
+from rotorlab.models.network import Network
+from rotorlab.validation import STRICT, validate
+
+# Name -> "module:class". A module is imported only when its model is used.
+MODELS = {
+    "didam": "rotorlab.models.didam:Didam",
+    "wdcnn": "rotorlab.models.wdcnn:Wdcnn",
+}
+# Models whose sources say too little to rebuild them, and what we had to go on. Reports mark them.
+RECONSTRUCTIONS: dict[str, str] = {}
+
+
+def check_name(name: str, key: str = "model") -> None:
+    if name not in MODELS:
+        raise RotorlabError(f"{key}: unknown model '{name}'; {suggest(name, MODELS)}")
+
+
+def build(name: str, n_channels: int, n_classes: int, n_samples: int, **options: Any) -> Network:
+    check_name(name)
+    return pkgutil.resolve_name(MODELS[name])(n_channels, n_classes, n_samples, **options)
+
+
+def complete_options(name: str, options: dict[str, Any], *where: str) -> dict[str, Any]:
+    """`options`, checked against the model's constructor, with its defaults filled in."""
+    return validate(_schema(MODELS[name]), options, *where).model_dump()
+
+
+@cache
+def _schema(path: str) -> type[BaseModel]:
+    parameters = inspect.signature(pkgutil.resolve_name(path), eval_str=True).parameters.values()
+    fields: dict[str, Any] = {
+        p.name: (Any if p.annotation is p.empty else p.annotation, p.default)
+        for p in parameters
+        if p.kind is p.KEYWORD_ONLY
+    }
+    return create_model("Options", __config__={**STRICT, "validate_default": True}, **fields)

@@ -1,0 +1,71 @@
+"""Figures of which classes a model tells apart: confusion matrices and t-SNE."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from sklearn.manifold import TSNE
+
+from rotorlab.report.style import MARKERS, PALETTE, data_of, panels
+from rotorlab.report.tables import with_labels
+from rotorlab.results import Results
+
+
+def _per(results: Results, column: str) -> dict[str, Results]:
+    """The rows of each `SNR`, or of each model's `name`."""
+    table = with_labels(results.table).sort_values("snr_db", kind="stable")
+    return {name: Results(rows, results.arrays) for name, rows in table.groupby(column, sort=False)}
+
+
+def _title(results: Results, column: str) -> str:
+    first = with_labels(results.table).iloc[0]
+    shared = first["name" if column == "SNR" else "SNR"]
+    return f"{data_of(results.table)}, {shared}, {first['regime']}"
+
+
+def confusion_matrices(results: Results, column: str) -> Figure:
+    """One matrix per `SNR` or per `name`, in per cent of the true class, over all seeds."""
+    groups, classes = _per(results, column), results.stack("classes")[0]
+    columns = 2 if len(groups) == 4 or len(classes) > 10 else 3
+    figure, axes = panels(len(groups), columns, 6.2 / columns, 1.3, sharex=True, sharey=True)
+    for ax, (name, group) in zip(axes, groups.items(), strict=True):
+        counts = group.stack("confusion").sum(0)
+        percent = 100 * counts / counts.sum(1, keepdims=True)
+        ax.imshow(percent, cmap="Blues", vmin=0, vmax=100)
+        size = min(8, 165 / columns / len(classes))
+        for row, col in np.argwhere(percent > 0.5):
+            colour = "white" if percent[row, col] > 55 else "black"
+            text = f"{percent[row, col]:.0f}"
+            ax.text(col, row, text, ha="center", va="center", size=size, c=colour, in_layout=False)
+        ax.set_xticks(range(len(classes)), classes, rotation=90, size=7)
+        ax.set_yticks(range(len(classes)), classes, size=7)
+        ax.tick_params(length=0)
+        ax.spines[:].set(visible=True, linewidth=0.4)
+        ax.set_title(f"{name}: {np.trace(counts) / counts.sum():.1%}")
+    figure.suptitle(_title(results, column))
+    figure.supxlabel("Predicted class", size="medium")
+    figure.supylabel("True class", size="medium")
+    return figure
+
+
+def tsne_maps(results: Results, column: str) -> Figure:
+    """One map per `SNR` or per `name`, of the first seed's sample of test windows."""
+    groups, classes = _per(results, column), results.stack("classes")[0]
+    columns = 2 if len(groups) == 4 else 3
+    figure, axes = panels(len(groups), columns, 5.8 / columns)
+    for ax, (name, group) in zip(axes, groups.items(), strict=True):
+        points, labels = _tsne(group.stack("embedding")[0]), group.stack("labels")[0]
+        for index, label in enumerate(classes):
+            colour, marker = PALETTE[index % len(PALETTE)], MARKERS[index % len(MARKERS)]
+            ax.plot(*points[labels == index].T, marker, c=colour, ms=2.5, mew=0, label=label)
+        ax.set(title=name, xticks=[], yticks=[])
+        ax.spines[:].set(visible=True, linewidth=0.4)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", markerscale=2)
+    figure.suptitle(_title(results, column))
+    return figure
+
+
+def _tsne(embedding: np.ndarray) -> np.ndarray:
+    embedding = embedding.astype(np.float32)
+    if not embedding.any():  # a collapsed model, which t-SNE would turn into NaN
+        return embedding[:, :2]
+    perplexity = min(30, (len(embedding) - 1) / 3)
+    return TSNE(perplexity=perplexity, max_iter=500, random_state=0).fit_transform(embedding)

@@ -1,0 +1,95 @@
+"""Sentences that state a result. They are computed, since one notebook serves every profile."""
+
+import numpy as np
+import pandas as pd
+
+from rotorlab.report.style import data_of, snr_label
+from rotorlab.report.tables import snr_order, summarise
+from rotorlab.results import Results
+
+FOCUS_SNR_DB = -8.0  # where DIDAM's paper compares its models
+
+
+def own_model(results: Results) -> Results:
+    """A study's own model, whole, in the study's first regime."""
+    first = results.table.iloc[0]
+    return results.where(model=first["study"], variant="full", regime=first["regime"])
+
+
+def compared(results: Results, column: str) -> Results:
+    """The rows of one data set at the SNRs where several of `column` (model, variant) meet."""
+    first = results.table.iloc[0]
+    fixed = {"variant": "full"} if column == "model" else {"model": first["study"]}
+    rows = results.where(regime=first["regime"], **fixed)
+    rivals = rows.table.groupby("snr_db", dropna=False)[column].nunique()
+    return rows.where(snr_db=list(rivals.index[rivals > 1]))
+
+
+def at_focus(results: Results) -> Results:
+    """The rows at one SNR, for figures with room for one: the harshest at which models meet."""
+    snrs = compared(results, "model").table["snr_db"]
+    snrs = results.table["snr_db"] if snrs.empty else snrs
+    snr_db = FOCUS_SNR_DB if (snrs == FOCUS_SNR_DB).any() else snrs.min()
+    return results.where(snr_db=snr_db, regime=results.table["regime"].iloc[0], variant="full")
+
+
+def accuracy(results: Results) -> str:
+    """How the study's own model does on one data set, in each regime."""
+    model = results.table["study"].iloc[0]
+    table = results.where(model=model, variant="full").table
+    order = snr_order(table)
+    clauses = []
+    for regime, rows in summarise(table).groupby("regime", sort=False):
+        means = rows.set_index("SNR")["mean"]
+        ends = dict.fromkeys((order[-1], order[0]))
+        scores = " and ".join(f"{means[snr]:.1f}% ({snr})" for snr in ends)
+        clauses.append(f"{scores} under `{regime}`")
+    return f"On {data_of(table)}, `{model}` scores {'; '.join(clauses)}."
+
+
+def ranking(results: Results, column: str) -> str:
+    """Where the study's own model stands among the baselines (`model`) or ablations (`variant`)."""
+    table = compared(results, column).table
+    if table.empty:
+        return ""
+    own = table[(table["model"] == table["study"]) & (table["variant"] == "full")]
+    table = pd.concat([own, table[~table["key"].isin(own["key"])]])  # a variant may equal it
+    summary = summarise(table)
+    means = summary.groupby("name", sort=False)["mean"].mean()
+    if len(means) < 2:
+        return ""
+    ours, rivals = means.iloc[0], means.iloc[1:]
+    snrs = table["snr_db"].unique()
+    where = snr_label(snrs[0]) if len(snrs) == 1 else f"mean over {len(snrs)} SNRs"
+    kind = "baseline" if column == "model" else "ablation"
+    ahead = (rivals > ours + 1e-9).sum()
+    return (
+        f"On {data_of(table)} ({where}, `{table['regime'].iloc[0]}`), `{means.index[0]}` scores "
+        f"{ours:.1f}%, and the best {kind} is `{rivals.idxmax()}` with {rivals.max():.1f}%. "
+        f"{ahead or 'None'} of {len(rivals)} {'are' if ahead > 1 else 'is'} ahead of it."
+    )
+
+
+def summary(results: Results) -> list[str]:
+    """The findings on one data set."""
+    lines = [accuracy(results), ranking(results, "model"), ranking(results, "variant")]
+    return [line for line in lines if line]
+
+
+def worst_confusion(results: Results) -> str:
+    counts, classes = results.stack("confusion").sum(0), results.stack("classes")[0]
+    errors = counts - np.diag(np.diag(counts))
+    model = results.table["model"].iloc[0]
+    if not errors.any():
+        return f"`{model}` makes no error."
+    true, predicted = np.unravel_index(errors.argmax(), errors.shape)
+    return (
+        f"The commonest error of `{model}` is to take `{classes[true]}` for "
+        f"`{classes[predicted]}`: {errors.max() / errors.sum():.0%} of its errors."
+    )
+
+
+def domain_weights(results: Results, domains: list[str]) -> str:
+    means = results.stack("domain_weights")[0].mean(0)
+    weights = ", ".join(f"{name} {mean:.2f}" for name, mean in zip(domains, means, strict=True))
+    return f"Over all classes, the mean weights are: {weights}."

@@ -1,0 +1,91 @@
+"""Gather a profile's results into reports/<profile>/, under a front page."""
+
+import json
+import shutil
+from pathlib import Path
+
+from rotorlab.config import Settings
+from rotorlab.report import findings, pages, tables
+from rotorlab.report.style import data_of
+from rotorlab.results import Results
+
+TITLES = {"msdcan": "MSDCAN", "didam": "DIDAM with NALF", "mcvsattn": "MC-VSAttn"}
+SHARED_STAGES = {"download": "Recordings", "segment_and_noise": "Splits, windows and noise"}
+STUDY_STAGES = {"train": "Method and training", "ablations": "Ablations", "figures": "All figures"}
+
+
+def publish(settings: Settings, results: Results) -> None:
+    """Write runs.csv, README.md and index.html, and copy the figures, tables and notebooks."""
+    target = settings.report_folder
+    stages = [settings.stage_folder(stage) for stage in SHARED_STAGES]
+    stages += [settings.stage_folder(a, b) for b in settings.params.studies for a in STUDY_STAGES]
+    captions: dict[str, str] = {}
+    for kind in ("figures", "tables", "notebooks"):
+        (target / kind).mkdir(parents=True, exist_ok=True)
+    for stage in stages:
+        for path in stage.glob("*/*"):
+            shutil.copyfile(path, target / path.parent.name / path.name)
+        if (path := stage / "captions.json").is_file():
+            captions |= json.loads(path.read_text(encoding="utf-8"))
+    results.write_csv(target / "runs.csv")
+    markdown = _front_page(settings, results, captions)
+    _write(target / "README.md", markdown)
+    _write(target / "index.html", pages.markdown_page(markdown, f"rotorlab: {settings.profile}"))
+    _write(target / "metrics.json", json.dumps(_metrics(results), indent=2) + "\n")
+
+
+def _write(path: Path, text: str) -> None:
+    path.write_text(text, encoding="utf-8", newline="\n")
+
+
+def _metrics(results: Results) -> dict[str, float]:
+    """Mean accuracies, for `dvc metrics diff`."""
+    table = tables.with_labels(results.table)
+    means = table.groupby(["study", "dataset", "model", "variant", "regime", "SNR"], sort=False)
+    return {"/".join(key): round(mean, 4) for key, mean in means["accuracy"].mean().items()}
+
+
+def _front_page(settings: Settings, results: Results, captions: dict[str, str]) -> str:
+    table = results.table
+    blocks = [f"# rotorlab results: the `{settings.profile}` profile"]
+    if table["simulated"].any():
+        blocks.append(
+            "> Data sets marked *simulated* come from the project's simulator. Their scores show "
+            "that the pipeline works, and say nothing about real machines or about the papers."
+        )
+    for study in settings.params.studies:
+        blocks += _study(study, results.where(study=study), captions)
+    trainings = table.drop_duplicates("key")
+    links = [f"[{title}](notebooks/{stage}.html)" for stage, title in SHARED_STAGES.items()]
+    blocks += [
+        "## How to read this",
+        "The regime says what a model trained on. `matched`: one fixed draw of noise at the test "
+        "SNR. `augmented`: new crops and new noise at every step. `clean`: no noise. Recordings "
+        "are split before they are cut into windows, and the test part chooses nothing.",
+        f"{len(trainings)} runs took {trainings['train_seconds'].sum() / 60:.1f} minutes, added up,"
+        f" on {', '.join(trainings['device'].unique())}. [runs.csv](runs.csv) has every score. "
+        "[figures/](figures/) has every figure as PNG and PDF, and [tables/](tables/) every table "
+        "as LaTeX.",
+        f"Notebooks: {', '.join(links)}, [Summary](notebooks/summary.html). GitHub shows HTML as "
+        "source, so open them from a clone.",
+    ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _study(study: str, results: Results, captions: dict[str, str]) -> list[str]:
+    links = [f"[{title}](notebooks/{study}_{stage}.html)" for stage, title in STUDY_STAGES.items()]
+    blocks = [f"## {TITLES[study]}", " · ".join(links)]
+    for rows in results.per("dataset"):
+        dataset = rows.table["dataset"].iloc[0]
+        blocks += [
+            f"### {data_of(rows.table)}",
+            "\n".join(f"- {line}" for line in findings.summary(rows)),
+            *_figure(f"{study}_{dataset}_accuracy.png", captions),
+            tables.to_markdown(tables.accuracy_by_snr(rows.table)),
+            f"Accuracy in per cent; {tables.method_note(rows.table)}",
+        ]
+    return blocks
+
+
+def _figure(name: str, captions: dict[str, str]) -> list[str]:
+    return [f"![{captions[name]}](figures/{name})"] if name in captions else []

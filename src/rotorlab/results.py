@@ -1,0 +1,86 @@
+"""What training hands to the reports: a table of evaluations, and the arrays behind it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from rotorlab.config import Settings
+from rotorlab.errors import RotorlabError
+
+IDENTITY = ["study", "dataset", "model", "variant", "protocol", "regime", "noise", "snr_db", "seed"]
+
+
+@dataclass(frozen=True)
+class Results:
+    """`table` is runs.csv: one row per evaluation."""
+
+    table: pd.DataFrame
+    arrays: dict[str, np.ndarray] = field(repr=False)
+
+    def where(self, **values: Any) -> Self:
+        """The rows with these values. A list allows any of its items; `snr_db=None` is no noise."""
+        table = self.table
+        for column, value in values.items():
+            allowed = value if isinstance(value, list) else [value]
+            table = table[table[column].isin([np.nan if v is None else v for v in allowed])]
+        return type(self)(table, self.arrays)
+
+    def per(self, column: str) -> list[Self]:
+        """The rows of each value of `column`, in order of appearance."""
+        return [self.where(**{column: value}) for value in self.table[column].unique()]
+
+    def stack(self, name: str) -> np.ndarray:
+        """One array of every row that has it, along a new first axis.
+
+        `name` is `classes`, `history/<value>`, `confusion`, or for the first seed `labels`,
+        `embedding` and what the model's `inspect` gave.
+        """
+        found = [
+            self.arrays[path]
+            for key, index in zip(self.table["key"], self.table["evaluation"], strict=True)
+            for path in (f"{key}/{name}", f"{key}/{index}/{name}")
+            if path in self.arrays
+        ]
+        return np.stack(found) if found else np.empty(0)
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.write_csv(folder / "runs.csv")
+        np.savez_compressed(folder / "arrays.npz", allow_pickle=False, **self.arrays)
+
+    def write_csv(self, path: Path) -> None:
+        flags = self.table["simulated"].map({True: "true", False: "false"})
+        self.table.assign(simulated=flags).to_csv(path, index=False, lineterminator="\n")
+
+    @classmethod
+    def load(cls, folders: Iterable[Path]) -> Self:
+        """The results saved in these folders, together. A row that stands in two counts once."""
+        tables = []
+        arrays: dict[str, np.ndarray] = {}
+        for folder in folders:
+            if not (path := folder / "runs.csv").is_file():
+                raise RotorlabError(f"{path}: not found; run its notebook first, or `dvc repro`")
+            tables.append(
+                pd.read_csv(
+                    path,
+                    dtype={"key": str, "variant": str, "snr_db": float},
+                    keep_default_na=False,
+                    na_values=[""],
+                )
+            )
+            with np.load(folder / "arrays.npz", allow_pickle=False) as stored:
+                arrays |= dict(stored)
+        return cls(pd.concat(tables).drop_duplicates(IDENTITY, ignore_index=True), arrays)
+
+
+def load_results(settings: Settings, *studies: str) -> Results:
+    """What the training and ablation stages saved, for these studies or for all."""
+    return Results.load(
+        settings.stage_folder(stage, study)
+        for study in studies or settings.params.studies
+        for stage in ("train", "ablations")
+    )

@@ -1,0 +1,83 @@
+"""Small projects, data sets and runs for the tests."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from ruamel.yaml import YAML
+
+from rotorlab.data.recordings import Dataset, Recording
+from rotorlab.data.splits import Windowing
+from rotorlab.data.task import Task
+from rotorlab.models.registry import MODELS
+from rotorlab.training.lanes import train_together
+from rotorlab.training.run import Recipe, Run
+
+REPOSITORY = Path(__file__).parents[1]
+CPU = torch.device("cpu")
+TINY = {
+    "didam": {
+        "datasets": ["sim_gear"],
+        "baselines": ["wdcnn"],
+        "regimes": ["matched"],
+        "snr_db": [-4, 4],
+        "compare_snr_db": [4],
+        "windows": {"train": 16, "validation": 4, "test": 8},
+        "seeds": 1,
+        "epochs": 2,
+        "batch_size": 16,
+    },
+}
+
+
+def make_project(folder):
+    folder.mkdir(exist_ok=True)
+    (folder / "params.yaml").write_bytes((REPOSITORY / "params.yaml").read_bytes())
+    edit(folder, {"profiles.tiny": TINY, "profile": "tiny", "device": "cpu", "studies": ["didam"]})
+    return folder
+
+
+def edit(folder, changes):
+    """Set dotted keys in a project's params.yaml."""
+    yaml = YAML(typ="safe")
+    yaml.sort_base_mapping_type_on_output = False
+    params = yaml.load(folder / "params.yaml")
+    for path, value in changes.items():
+        *parents, key = path.split(".")
+        section = params
+        for parent in parents:
+            section = section.setdefault(parent, {})
+        section[key] = value
+    yaml.dump(params, folder / "params.yaml")
+
+
+def tones(n_channels=1, n_samples=30_000):
+    """Three classes that any working model tells apart: a tone each, in mild noise."""
+    rng = np.random.default_rng(0)
+    recordings = []
+    for hz in (300, 1100, 2300):
+        tone = np.sin(2 * np.pi * hz * np.arange(n_samples) / 12_000)
+        signal = tone + 0.3 * rng.standard_normal((n_channels, n_samples))
+        recordings.append(Recording(f"{hz}.mat", f"{hz} Hz", signal.astype(np.float32), 30.0))
+    return Dataset("tones", 12_000, tuple(recordings), simulated=True, checksum="tones")
+
+
+def small_run(model="wdcnn", regime="matched", seed=0, options=None, dataset=None, **recipe):
+    snr_db = {"matched": (0.0,), "clean": (), "augmented": (-3.0, 3.0)}[regime]
+    task = Task(dataset or tones(), Windowing(1024, 14, 4, 10), regime, snr_db, seed)
+    recipe = Recipe(**{"epochs": 3, "batch_size": 16, "learning_rate": 1e-3, **recipe})
+    return Run(task, MODELS.get(model, model), options or {}, recipe, (0.0,))
+
+
+def train_all(runs, device=CPU, at_once=1):
+    """The outcomes, or the errors, in the order of `runs`."""
+    keyed = {str(index): run for index, run in enumerate(runs)}
+    finished = dict(train_together(keyed, device, at_once, lambda *_: None))
+    return [finished[key] for key in keyed]
+
+
+def assert_same(first, second):
+    assert first.scores == second.scores
+    assert first.arrays.keys() == second.arrays.keys()
+    for name, array in first.arrays.items():
+        np.testing.assert_array_equal(array, second.arrays[name], err_msg=name)

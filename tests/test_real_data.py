@@ -1,0 +1,54 @@
+"""The public recordings. These tests need a mirror of them, and skip without one."""
+
+import numpy as np
+import pytest
+from support import edit, train_all
+
+from rotorlab.config import load_settings
+from rotorlab.data import cwru, download, mfpt
+from rotorlab.data.catalog import load_datasets
+from rotorlab.dsp.envelope import envelope_spectrum
+from rotorlab.training import plan
+
+
+def load(project, name):
+    edit(project, {"profiles.tiny.didam.datasets": [name]})
+    return load_datasets(load_settings(root=project), "didam")[name]
+
+
+def assert_peak_at_fault(dataset, label):
+    for recording in (r for r in dataset.recordings if r.label == label):
+        hz, amplitude = envelope_spectrum(recording.signal[0], dataset.rate_hz)
+        band = (hz > 2.5 * recording.shaft_hz) & (hz < 6.2 * recording.shaft_hz)
+        assert hz[band][amplitude[band].argmax()] == pytest.approx(recording.fault_hz, rel=0.02)
+
+
+def test_every_public_file_has_a_checksum():
+    for source, files in {"cwru": cwru.files([97, 98, 99, 100]), "mfpt": mfpt.files()}.items():
+        assert {file.name for file in files} == set(download.known_checksums(source))
+
+
+def test_cwru(mirror, project):
+    dataset = load(project, "cwru")
+    assert (len(dataset.classes), len(dataset.recordings)) == (10, 37)
+    seconds = [recording.signal.shape[1] / dataset.rate_hz for recording in dataset.recordings]
+    np.testing.assert_allclose(seconds, [5.08] + [10.15] * 36, atol=0.1)
+    for label in ("inner 0.007", "inner 0.021", "outer 0.007"):
+        assert_peak_at_fault(dataset, label)
+
+
+@pytest.mark.parametrize(("name", "n_classes"), [("mfpt", 7), ("mfpt15", 15)])
+def test_mfpt(mirror, project, name, n_classes):
+    dataset = load(project, name)
+    assert len(dataset.classes) == n_classes
+    seconds = [recording.signal.shape[1] / dataset.rate_hz for recording in dataset.recordings]
+    assert seconds == [6] * 3 + [3] * (n_classes - 1)
+    for label in ("inner 300 lb", "outer 50 lb"):
+        assert_peak_at_fault(dataset, label)
+
+
+def test_didam_learns_cwru_at_0_db(mirror, project):
+    changes = {"snr_db": [0], "compare_snr_db": [0], "epochs": 4, "batch_size": 64}
+    edit(project, {"profiles.tiny.didam": {"datasets": ["cwru"], "seeds": 1, **changes}})
+    [outcome] = train_all([plan.study_runs(load_settings(root=project), "didam")[0].run])
+    assert outcome.scores[0]["accuracy"] > 0.95

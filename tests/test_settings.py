@@ -1,0 +1,90 @@
+import pytest
+from support import REPOSITORY, edit
+
+from rotorlab.config import load_settings
+from rotorlab.errors import RotorlabError
+from rotorlab.training import plan
+
+
+def complaint(project):
+    with pytest.raises(RotorlabError) as caught:
+        plan.check(load_settings(root=project))
+    assert "\n" not in str(caught.value)
+    return str(caught.value)
+
+
+@pytest.mark.parametrize("profile", ["demo", "quick", "paper"])
+def test_the_shipped_profiles_are_valid_and_only_demo_is_simulated(profile):
+    settings = load_settings(profile, REPOSITORY)
+    plan.check(settings)
+    first = [settings.study(study).datasets[0] for study in settings.params.studies]
+    assert [name.startswith("sim_") for name in first] == [profile == "demo"] * len(first)
+
+
+def test_a_profile_replaces_only_what_it_names(project):
+    study = load_settings(root=project).study("didam")
+    assert (study.epochs, study.windows.train) == (2, 16)
+    assert (study.learning_rate, study.windows.length) == (0.001, 1024)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "expected"),
+    [
+        ("devise", "cpu", "devise: unknown key; did you mean 'device'?"),
+        ("didam.epoch", 3, "didam.epoch: unknown key; did you mean 'epochs'?"),
+        ("didam.windows.tets", 3, "didam.windows.tets: unknown key; did you mean 'test'?"),
+        ("profiles.quick.didam.seed", 3, "profiles.quick.didam.seed: unknown key; did you mean"),
+        ("profiles.quick.didan", {}, "profiles.quick.didan: 'didan' is not a choice; did you mean"),
+        ("profile", "quik", "profile: unknown profile 'quik'; did you mean 'quick'?"),
+        ("device", "CUDA", "device: 'CUDA' is not a choice; did you mean 'cuda'?"),
+        ("studies", ["didm"], "studies: 'didm' is not a choice; did you mean 'didam'?"),
+        ("didam.regimes", ["match"], "didam.regimes: 'match' is not a choice; did you mean 'matc"),
+        ("didam.epochs", 0, "didam.epochs: should be greater than or equal to 1, not 0"),
+        ("didam.epochs", True, "didam.epochs: should be a valid integer, not True"),
+        ("didam.learning_rate", "0,001", "didam.learning_rate: should be a valid number"),
+        ("didam.snr_db", 5, "didam.snr_db: should be a list in square brackets, not 5"),
+        ("didam.snr_db", [], "didam.snr_db: needs at least 1"),
+        ("didam.snr_db", ["loud"], "didam.snr_db: 'loud' is neither a number of dB nor 'clean'"),
+        ("didam.snr_db", [0, 0], "didam.snr_db: 0.0 is listed twice"),
+        ("didam.windows.train", 10**9, "didam.windows: windows x length may be 100,000,000"),
+        ("cwru_healthy_files", [105], "cwru_healthy_files: should be less than or equal to 100"),
+        (
+            "profiles.tiny.didam.baselines",
+            ["wdcn"],
+            "profiles.tiny.didam.baselines: unknown model 'wdcn'; did you mean 'wdcnn'?",
+        ),
+        (
+            "profiles.tiny.didam.datasets",
+            ["CWRU"],
+            "profiles.tiny.didam.datasets: unknown data set 'CWRU'; did you mean 'cwru'?",
+        ),
+        ("didam.baselines", ["wdcn"], "didam.baselines: unknown model 'wdcn'; did you mean"),
+        ("models.didm", {}, "models: unknown model 'didm'; did you mean 'didam'?"),
+        ("models.didam.low_weight", -1, "models.didam.low_weight: should be greater than or eq"),
+        ("ablations.didam.x", {"nafl": False}, "ablations.didam.x.nafl: unknown key; did you mean"),
+        ("ablations.didam.x", {"nalf": "no"}, "ablations.didam.x.nalf: should be a valid boolean"),
+        ("ablations.didam.x", None, "ablations.didam.x: should be a section"),
+        ("ablations.didam.full", {}, "ablations.didam.full: 'full' is the unchanged model"),
+        ("ablations.didam.=1+1", {}, "ablations.didam.=1+1: a name is a letter, then"),
+    ],
+)
+def test_a_mistake_gets_one_line_with_its_key(project, key, value, expected):
+    edit(project, {key: value})
+    assert complaint(project).startswith(f"params.yaml: {expected}")
+
+
+def test_broken_yaml_names_its_line(project):
+    (project / "params.yaml").write_text("profile: demo\nprofile: quick\n", encoding="utf-8")
+    assert complaint(project).startswith('params.yaml, line 2: found duplicate key "profile"')
+
+
+def test_a_file_saved_on_windows_gives_the_same_settings(tmp_path):
+    text = (REPOSITORY / "params.yaml").read_text(encoding="utf-8").replace("0.001", "1e-3")
+    (tmp_path / "params.yaml").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert load_settings(root=tmp_path).params == load_settings(root=REPOSITORY).params
+
+
+def test_settings_are_found_from_a_subfolder(project, monkeypatch):
+    (project / "notebooks").mkdir()
+    monkeypatch.chdir(project / "notebooks")
+    assert load_settings().root == project

@@ -1,0 +1,174 @@
+"""The loop, and runs side by side. Every test runs on a GPU too, where there is one."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from support import CPU, assert_same, small_run, train_all
+
+from rotorlab.errors import RotorlabError
+from rotorlab.training import graphs, hardware, lanes
+from rotorlab.training.evaluation import predict, score
+from rotorlab.training.loop import Trainer
+from rotorlab.training.workers import train_on_cores
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+GPU = torch.device("cuda", 0)
+
+
+@pytest.fixture(params=[CPU, pytest.param(GPU, marks=needs_gpu)], ids=str)
+def device(request):
+    return request.param
+
+
+def plain_losses(run, device):
+    """The field's usual loop, on the same batches: each epoch's mean loss."""
+    torch.manual_seed(run.task.seed)
+    model, recipe = run.build().to(device), run.recipe
+    windows, labels = (torch.as_tensor(x, device=device) for x in run.task.windows("train"))
+    optimiser = torch.optim.AdamW(
+        model.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, foreach=False
+    )
+    scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, factor=0.5, patience=0)
+    means = []
+    for epoch in range(recipe.epochs):
+        order = torch.randperm(len(labels), device=device)
+        order = torch.cat([order, order[: -len(order) % recipe.batch_size]])
+        progress = torch.tensor(epoch / (recipe.epochs - 1), device=device)
+        losses = []
+        for batch in order.split(recipe.batch_size):
+            optimiser.zero_grad()
+            logits = model(*model.prepare(windows[batch]))
+            loss = model.objective(logits, labels[batch], progress)["loss"]
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), recipe.clip_norm or float("inf"))
+            optimiser.step()
+            losses.append(loss.item())
+        means.append(np.mean(losses))
+        if recipe.patience is not None:
+            scheduler.step(means[-1])
+    return means
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"model": "wdcnn"},
+        {"model": "didam"},
+        {"model": "odd_models:Dropping", "weight_decay": 0.5, "clip_norm": 0.1, "patience": 0},
+    ],
+    ids=lambda settings: settings["model"],
+)
+def test_the_fast_path_agrees_with_a_plain_eager_loop(settings, device, monkeypatch):
+    monkeypatch.setattr(hardware, "has_bf16", lambda _: False)
+    run = small_run(**settings, epochs=4, learning_rate=3e-4)
+    [outcome] = train_all([run], device)
+    assert outcome.facts["graph"] == (device == GPU)
+    tolerance = 2e-2 if device == GPU else 2e-3
+    np.testing.assert_allclose(outcome.arrays["history/loss"], plain_losses(run, device), tolerance)
+
+
+def test_a_result_does_not_depend_on_its_neighbours(device):
+    runs = [
+        small_run("odd_models:Dropping", regime="augmented", epochs=8),
+        small_run("odd_models:Dropping", seed=1, epochs=8),
+        small_run("wdcnn", epochs=5),
+    ]
+    together = train_all(runs[::-1], device, at_once=3)[::-1]
+    for run, outcome in zip(runs, together, strict=True):
+        assert_same(outcome, *train_all([run], device))
+
+
+def test_worker_processes_give_the_same_results_however_many_there_are():
+    runs = {str(seed): small_run(seed=seed, regime="augmented") for seed in range(3)}
+    steps = {}
+    one, two = (dict(train_on_cores(runs, n, steps.__setitem__)) for n in (1, 2))
+    for key in runs:
+        assert_same(one[key], two[key])
+    assert not np.array_equal(one["0"].arrays["history/loss"], one["1"].arrays["history/loss"])
+    assert steps == {key: run.n_steps for key, run in runs.items()}
+
+
+def test_a_run_that_diverges_does_not_stop_the_others(device):
+    bad, good = train_all([small_run("odd_models:Diverging"), small_run()], device, at_once=2)
+    assert isinstance(bad, RotorlabError)
+    assert "not finite" in str(bad)
+    assert_same(good, *train_all([small_run()], device))
+
+
+def test_the_best_epoch_on_validation_is_the_one_tested(device):
+    trainer = Trainer(small_run("odd_models:Dropping", epochs=30), device)
+
+    def sabotaged_step():
+        trainer.step()
+        if trainer.progress > 0.9:
+            trainer.model.classifier.weight.data.zero_()
+
+    list(trainer.fit(sabotaged_step))
+    history = [epoch["validation_accuracy"].item() for epoch in trainer.history]
+    inputs, labels = trainer.inputs_of("validation")
+    accuracy = score(predict(trainer.model.eval(), inputs), labels)[0]["accuracy"]
+    assert history[-1] < accuracy == pytest.approx(max(history))
+
+
+def test_the_test_part_has_no_effect_on_training():
+    run = small_run()
+    recordings = [replace(r, signal=r.signal.copy()) for r in run.task.dataset.recordings]
+    for recording in recordings:
+        recording.signal[:, 21_000:] = np.random.default_rng(0).standard_normal(9000)
+    other = small_run(dataset=replace(run.task.dataset, recordings=tuple(recordings)))
+    first, second = (Trainer(r, CPU) for r in (run, other))
+    for trainer in (first, second):
+        torch.manual_seed(0)
+        list(trainer.fit(trainer.step))
+    torch.testing.assert_close(first.model.state_dict(), second.model.state_dict(), atol=0, rtol=0)
+
+
+def test_bfloat16_learns_too(device, monkeypatch):
+    monkeypatch.setattr(hardware, "has_bf16", lambda _: True)
+    [outcome] = train_all([small_run("didam", epochs=8, options={"width": 4})], device)
+    assert outcome.facts["precision"] == "bfloat16"
+    assert outcome.scores[0]["accuracy"] > 0.9
+
+
+def test_scores_are_macro_averages():
+    logits = torch.tensor([[2.0, 0], [1, 0], [3, 0], [0, 1]])
+    scores, confusion = score(logits, np.array([0, 0, 1, 1]))
+    assert confusion.tolist() == [[2, 0], [1, 1]]
+    expected = {"accuracy": 3 / 4, "precision": 5 / 6, "recall": 3 / 4, "f1": 11 / 15, "auroc": 0.5}
+    assert scores == pytest.approx(expected)
+
+
+def test_a_failed_capture_starts_the_run_again(monkeypatch):
+    """The scheduling alone, with a stand-in for the graph."""
+    original, captures = lanes.Lane._accelerate, []
+
+    def fail():
+        raise graphs.CaptureError
+
+    def accelerate(lane, step):
+        captures.append(lane)
+        return fail if len(captures) == 1 else original(lane, step)
+
+    [expected] = train_all([small_run()])
+    monkeypatch.setattr(lanes.Lane, "_accelerate", accelerate)
+    assert_same(expected, *train_all([small_run()]))
+    assert len(captures) == 2
+
+
+@needs_gpu
+@pytest.mark.parametrize("noticed_in_warm_up", [True, False])
+def test_a_model_that_cannot_be_captured_still_trains(noticed_in_warm_up, monkeypatch):
+    if not noticed_in_warm_up:
+        monkeypatch.setattr(torch.cuda, "set_sync_debug_mode", lambda _: None)
+    eager, graphed = train_all([small_run("odd_models:Synchronising"), small_run()], GPU, 2)
+    assert (eager.facts["graph"], graphed.facts["graph"]) == (False, True)
+    assert np.isfinite(eager.arrays["history/loss"]).all()
+
+
+def test_the_device_is_picked_and_a_missing_one_is_refused(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert hardware.pick_device("auto") == CPU
+    with pytest.raises(RotorlabError, match=r"params\.yaml: device: .* finds no CUDA device"):
+        hardware.pick_device("cuda")

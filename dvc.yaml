@@ -34,7 +34,9 @@ stages:
     cmd: python -m rotorlab.stage segment_and_noise ${item.profile}
     params:
       - studies
+      - msdcan
       - didam
+      - mcvsattn
       - profiles.${item.profile}
     deps:
       - build/${item.profile}/download/recordings.csv
@@ -130,11 +132,13 @@ stages:
       - notebooks/06_figures.ipynb
       - src/rotorlab/config.py
       - src/rotorlab/errors.py
+      - src/rotorlab/report/claims.py
       - src/rotorlab/report/classes.py
       - src/rotorlab/report/findings.py
       - src/rotorlab/report/gallery.py
       - src/rotorlab/report/page.css
       - src/rotorlab/report/pages.py
+      - src/rotorlab/report/published.csv
       - src/rotorlab/report/scores.py
       - src/rotorlab/report/style.py
       - src/rotorlab/report/tables.py
@@ -163,6 +167,7 @@ stages:
       - reports/${item.profile}/index.html: {cache: false}
       - reports/${item.profile}/README.md: {cache: false}
       - reports/${item.profile}/runs.csv: {cache: false}
+      - reports/${item.profile}/claims.csv: {cache: false}
       - reports/${item.profile}/figures: {cache: false}
       - reports/${item.profile}/tables: {cache: false}
       - reports/${item.profile}/notebooks: {cache: false}

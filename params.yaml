@@ -1,22 +1,50 @@
 # Edit, then run `dvc repro`. docs/settings.md describes every key.
 
 profile: demo # demo: simulated, minutes. quick: real data, shortened. paper: real data, in full.
-studies: [didam]
+studies: [msdcan, didam, mcvsattn]
 device: auto # or cpu, cuda
 cwru_healthy_files: [97] # 97 to 100 were recorded at 0 to 3 hp
 
-# A study, as its paper ran it. Its own model has the study's name.
+# Each study, as its paper ran it. Its own model has the study's name.
+msdcan:
+  datasets: [cwru, phm09] # add xjtu for the paper's gears: see docs/data.md
+  cwru_loads_hp: [0]
+  baselines: [cnn, transformer, svm, bpnn]
+  regimes: [matched] # or clean, augmented. Baselines and ablations use the first.
+  snr_db: [clean, 15, 10, 5]
+  windows: # per class
+    {length: 1024, train: 20, validation: 0, test: 100, overlap: 0.3,
+     length_for: {xjtu: 2048, phm09: 2048, sim_gear: 2048}}
+  seeds: 10
+  epochs: 40
+  batch_size: 32
+  learning_rate: 0.0001
+  weight_decay: 0.0001
+  clip_norm: 1.0
+  patience: 5
+
 didam:
-  datasets: [cwru, mfpt]
-  baselines: [wdcnn]
-  regimes: [matched, augmented] # or clean. Baselines and ablations use the first.
+  datasets: [cwru, mfpt, mfpt15]
+  baselines: [wdcnn, mcnn_lstm, amfcn, mel_cnn, drsn, idrsn, rddan]
+  regimes: [matched, augmented]
   snr_db: [-10, -8, -6, -4, -2, 0]
   augment_snr_db: [-10, 0] # the range that `augmented` trains on
-  compare_on: first # baselines and ablations run on the first data set, or on all
-  windows: {length: 1024, train: 560, validation: 80, test: 240} # per class
+  compare_on: first # baselines and ablations run on the first data set only
+  windows: {length: 1024, train: 560, validation: 80, test: 240}
   seeds: 3
   epochs: 100
   batch_size: 128
+  learning_rate: 0.001
+
+mcvsattn:
+  datasets: [hit_sm, sim_sweep] # add thu and hust for the paper's: see docs/data.md
+  baselines: [cnn, wdcnn, resnet18, mfacn, cnn_transformer]
+  regimes: [clean]
+  snr_db: [clean]
+  windows: {length: 1024, train: 180, validation: 30, test: 90}
+  seeds: 10
+  epochs: 200
+  batch_size: 64
   learning_rate: 0.001
 
 # Constructor options, for a model wherever it runs.
@@ -25,22 +53,36 @@ models:
 
 # Variants of a study's own model: a name, and the options that differ.
 ablations:
+  msdcan:
+    no_domain_features: {domain_features: false}
+    no_multi_scale: {multi_scale: false}
+    no_attention: {attention: false}
+    real_tokens: {tokens: true} # ours, not the paper's
   didam: # the paper's Models 1 to 4
     neither: {attention: false, nalf: false}
     attention_only: {nalf: false}
     nalf_only: {attention: false}
     both: {attention: true, nalf: true}
+  mcvsattn:
+    a_plain_convolution: {first_layer: plain}
+    b_no_attention: {channel_attention: false, spatial_attention: false}
+    c_channel_only: {spatial_attention: false}
+    d_spatial_only: {channel_attention: false}
+    e_frozen_chirplets: {first_layer: frozen}
 
 # A profile replaces only the keys that it names.
+# compare_snr_db runs baselines and ablations at those SNRs alone.
 profiles:
   demo:
+    msdcan: {datasets: [sim_gear], compare_snr_db: [5], seeds: 1, windows: {test: 50}}
     didam:
-      datasets: [sim_bearing]
-      compare_snr_db: [-4] # baselines and ablations at this SNR only
-      windows: {train: 100, validation: 20, test: 50}
-      seeds: 1
-      epochs: 8
-      batch_size: 32
+      {datasets: [sim_bearing], compare_snr_db: [0], seeds: 1, epochs: 8, batch_size: 32,
+       windows: {train: 100, validation: 20, test: 40}}
+    mcvsattn:
+      {datasets: [sim_sweep], seeds: 1, epochs: 8, batch_size: 32,
+       windows: {train: 60, validation: 20, test: 40}}
   quick:
-    didam: {compare_snr_db: [-8], seeds: 1, epochs: 15}
+    msdcan: {compare_snr_db: [5], seeds: 1}
+    didam: {compare_snr_db: [-8], seeds: 1, epochs: 12}
+    mcvsattn: {seeds: 1, epochs: 12}
   paper: {}

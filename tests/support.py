@@ -27,6 +27,21 @@ TINY = {
         "epochs": 2,
         "batch_size": 16,
     },
+    "msdcan": {
+        "datasets": ["sim_gear"],
+        "baselines": ["svm"],
+        "snr_db": ["clean"],
+        "windows": {"train": 6, "test": 6},
+        "seeds": 2,
+        "epochs": 2,
+    },
+    "mcvsattn": {
+        "datasets": ["sim_sweep"],
+        "baselines": ["cnn"],
+        "windows": {"train": 10, "validation": 5, "test": 5},
+        "seeds": 1,
+        "epochs": 2,
+    },
 }
 
 

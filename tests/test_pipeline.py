@@ -159,4 +159,4 @@ def test_a_stage_depends_on_the_code_that_it_imports(stage):
     deps = [REPOSITORY / dep for dep in STAGES[stage]["deps"] if dep.startswith("src/")]
     assert [file for file in files if not any(map(file.is_relative_to, deps))] == []
     unused = [dep for dep in deps if not any(file.is_relative_to(dep) for file in files)]
-    assert [dep.name for dep in unused if dep.suffix != ".css"] == []
+    assert [dep.name for dep in unused if dep.suffix not in (".css", ".csv")] == []

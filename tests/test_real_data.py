@@ -5,8 +5,9 @@ import pytest
 from support import edit, train_all
 
 from rotorlab.config import load_settings
-from rotorlab.data import cwru, download, mfpt
+from rotorlab.data import cwru, download, hit_sm, mfpt, phm09
 from rotorlab.data.catalog import load_datasets
+from rotorlab.data.splits import Windowing, split
 from rotorlab.dsp.envelope import envelope_spectrum
 from rotorlab.training import plan
 
@@ -24,7 +25,8 @@ def assert_peak_at_fault(dataset, label):
 
 
 def test_every_public_file_has_a_checksum():
-    for source, files in {"cwru": cwru.files([97, 98, 99, 100]), "mfpt": mfpt.files()}.items():
+    sources = {"mfpt": mfpt.files(), "phm09": phm09.files(), "hit_sm": hit_sm.files()}
+    for source, files in {"cwru": cwru.files([97, 98, 99, 100]), **sources}.items():
         assert {file.name for file in files} == set(download.known_checksums(source))
 
 
@@ -45,6 +47,19 @@ def test_mfpt(mirror, project, name, n_classes):
     assert seconds == [6] * 3 + [3] * (n_classes - 1)
     for label in ("inner 300 lb", "outer 50 lb"):
         assert_peak_at_fault(dataset, label)
+
+
+def test_hit_sm(mirror, project):
+    dataset = load(project, "hit_sm")
+    assert (len(dataset.classes), len(dataset.recordings), dataset.n_channels) == (7, 21, 1)
+    assert_peak_at_fault(dataset, "outer 5 deg")
+
+
+def test_phm09_tests_on_the_second_recording_of_each_state(mirror, project):
+    dataset = load(project, "phm09")
+    assert (len(dataset.classes), dataset.protocol) == (8, "unseen_recording")
+    stretches = split(dataset, Windowing(2048, 20, 0, 100, overlap=0.3))
+    assert {(s.part, s.recording.name[-5]) for s in stretches} == {("train", "1"), ("test", "2")}
 
 
 def test_didam_learns_cwru_at_0_db(mirror, project):

@@ -47,6 +47,8 @@ def test_a_profile_replaces_only_what_it_names(project):
         ("didam.snr_db", ["loud"], "didam.snr_db: 'loud' is neither a number of dB nor 'clean'"),
         ("didam.snr_db", [0, 0], "didam.snr_db: 0.0 is listed twice"),
         ("didam.windows.train", 10**9, "didam.windows: windows x length may be 100,000,000"),
+        ("didam.cwru_loads_hp", [2], "didam.cwru_loads_hp: cwru_healthy_files has no file at"),
+        ("didam.windows.length_for.mftp", 2048, "didam.windows.length_for: 'mftp' is not among"),
         ("cwru_healthy_files", [105], "cwru_healthy_files: should be less than or equal to 100"),
         (
             "profiles.tiny.didam.baselines",

@@ -122,10 +122,14 @@ class Settings:
         merged = _merge(section, self._overrides(name))
         return validate(Study, merged, "profiles", self.profile, name)
 
-    def key(self, study: str, name: str) -> str:
+    def key(self, study: str, *path: str) -> str:
         """Where a study's setting stands in params.yaml, for an error message."""
-        overridden = name in self._overrides(study)
-        return key_name(*(("profiles", self.profile) if overridden else ()), study, name)
+        section = self._overrides(study)
+        for name in path:
+            if name not in section:
+                return key_name(study, *path)
+            section = section[name]
+        return key_name("profiles", self.profile, study, *path)
 
     def _overrides(self, study: Any) -> Options:
         return self.params.profiles[self.profile].get(study, {})

@@ -9,9 +9,10 @@ class RotorlabError(Exception):
 
 
 def suggest(wrong: object, choices: Iterable[object]) -> str:
-    """The end of an error message: the nearest valid choice, then all of them."""
+    """The end of an error message: the nearest valid choice, then all if they are few."""
     names = [str(choice) for choice in choices]
     if not names:
         return "nothing can be set here"
     nearest = get_close_matches(str(wrong).lower(), names, n=1, cutoff=0)[0]
-    return f"did you mean '{nearest}'? (valid: {', '.join(names)})"
+    listing = f" (valid: {', '.join(names)})" if len(names) <= 20 else ""
+    return f"did you mean '{nearest}'?{listing}"

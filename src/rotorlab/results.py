@@ -67,7 +67,7 @@ class Results:
             tables.append(
                 pd.read_csv(
                     path,
-                    dtype={"key": str, "variant": str, "snr_db": float},
+                    dtype={"key": str, "variant": str, "snr_db": float, "n_parameters": "Int64"},
                     keep_default_na=False,
                     na_values=[""],
                 )

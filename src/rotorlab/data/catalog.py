@@ -1,58 +1,50 @@
 """Data sets by name."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
-
 from rotorlab.config import Settings, Study
-from rotorlab.data import cwru, download, mfpt, simulator
-from rotorlab.data.recordings import Dataset, RemoteFile
+from rotorlab.data import cwru, hit_sm, mfpt, packaged, phm09, simulator, xjtu
+from rotorlab.data.recordings import Dataset
+from rotorlab.data.sources import ByHand, Packaged, Public, Simulated, Source
 from rotorlab.data.splits import Windowing
 from rotorlab.errors import RotorlabError, suggest
-from rotorlab.fingerprint import code_digest, digest
 
 
-@dataclass(frozen=True)
-class Public:
-    """Public files with known checksums. `source` is their folder, in the cache and in a mirror."""
-
-    source: str
-    files: Sequence[RemoteFile]
-    read: Callable[[str, Mapping[str, Path]], Dataset]
-
-    def load(self, name: str, cache: Path) -> Dataset:
-        checksums = download.known_checksums(self.source)
-        paths = download.fetch(self.files, checksums, cache / self.source)
-        checksum = digest([checksums[file] for file in paths], code_digest(self.read.__module__))
-        return replace(self.read(name, paths), checksum=checksum)
-
-
-@dataclass(frozen=True)
-class Simulated:
-    simulate: Callable[[str], Dataset]
-
-    def load(self, name: str, cache: Path) -> Dataset:
-        # Not a hash of the samples, whose last bits differ between processors.
-        return replace(self.simulate(name), checksum=digest(name, code_digest(simulator.__name__)))
-
-
-def sources(settings: Settings, study: str) -> dict[str, Public | Simulated]:
+def sources(settings: Settings, study: str) -> dict[str, Source]:
     """The source of each of a study's data sets."""
     chosen = settings.study(study)
-    known: dict[str, Public | Simulated] = {
-        "cwru": Public(
-            "cwru", cwru.files(settings.params.cwru_healthy_files, chosen.cwru_loads_hp), cwru.read
-        ),
+    cwru_files = cwru.files(settings.params.cwru_healthy_files, chosen.cwru_loads_hp)
+    known: dict[str, Source] = {
+        "cwru": Public("cwru", cwru_files, cwru.read),
         "mfpt": Public("mfpt", mfpt.files(loads_lb=(50, 150, 300)), mfpt.read),
         "mfpt15": Public("mfpt", mfpt.files(), mfpt.read),
+        "phm09": Public("phm09", phm09.files(), phm09.read),
+        "hit_sm": Public("hit_sm", hit_sm.files(), hit_sm.read),
+        "xjtu": ByHand(xjtu.URL, xjtu.LABELS, xjtu.read),
+        **{name: Packaged(selection) for name, selection in packaged.SELECTIONS.items()},
         "sim_bearing": Simulated(simulator.bearings),
         "sim_gear": Simulated(simulator.gears),
         "sim_sweep": Simulated(simulator.sweep),
     }
+    if not known.keys() >= set(chosen.datasets):
+        import bearing_datasets
+
+        # Ours win a clash of names. The package's own then go by bd_<name>.
+        known |= {
+            f"bd_{name}" if name in known else name: Packaged(packaged.Selection(name))
+            for name in bearing_datasets.list_datasets()
+        }
     for name in chosen.datasets:
         if name not in known:
             key = settings.key(study, "datasets")
             raise RotorlabError(f"{key}: unknown data set '{name}'; {suggest(name, known)}")
+    for name in chosen.windows.length_for.keys() - known.keys():
+        key = settings.key(study, "windows", "length_for")
+        raise RotorlabError(f"{key}: '{name}' is not among the data sets; {suggest(name, known)}")
+    healthy = {number - cwru.FIRST_FILE["healthy"] for number in settings.params.cwru_healthy_files}
+    if "cwru" in chosen.datasets and not healthy & set(chosen.cwru_loads_hp):
+        raise RotorlabError(
+            f"{settings.key(study, 'cwru_loads_hp')}: cwru_healthy_files has no file at these "
+            f"loads; add {cwru.FIRST_FILE['healthy'] + chosen.cwru_loads_hp[0]} to it"
+        )
     return {name: known[name] for name in chosen.datasets}
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from scipy.io import loadmat
 
-from rotorlab.data.recordings import Dataset, Recording, RemoteFile, resample
+from rotorlab.data.recordings import Dataset, Recording, RemoteFile, fault_rates, resample
 from rotorlab.dsp.bearings import BEARING_6205
 
 URL = "https://engineering.case.edu/sites/default/files/"
@@ -51,13 +51,6 @@ def _read_file(path: Path) -> Recording:
     variable = f"X{number:03d}_DE_time"
     signal = loadmat(path, variable_names=[variable])[variable].ravel()
     shaft_hz = RPM[number - first] / 60
-    part = label.split()[0]
-    order, sideband = BEARING_6205.orders.get(part), BEARING_6205.sideband_orders.get(part)
-    return Recording(
-        name=path.name,
-        label=label,
-        signal=resample(signal, HEALTHY_RATE_HZ if label == "healthy" else RATE_HZ, RATE_HZ),
-        shaft_hz=shaft_hz,
-        fault_hz=order and order * shaft_hz,
-        sideband_hz=sideband and sideband * shaft_hz,
-    )
+    signal = resample(signal, HEALTHY_RATE_HZ if label == "healthy" else RATE_HZ, RATE_HZ)
+    rates = fault_rates(BEARING_6205, label.split()[0], shaft_hz)
+    return Recording(path.name, label, signal, shaft_hz, *rates)

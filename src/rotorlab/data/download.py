@@ -1,5 +1,6 @@
 """Bring public files into the local cache, and never hand out one whose checksum is wrong."""
 
+import hashlib
 import os
 import shutil
 import warnings
@@ -19,6 +20,7 @@ with warnings.catch_warnings():
 MIRROR_VARIABLE = "ROTORLAB_MIRROR"
 RETRIES = 3
 TIMEOUT_S = 30
+WRONG_CHECKSUM = "has the wrong checksum (it is truncated, or another file)"
 
 
 def known_checksums(source: str) -> dict[str, str]:
@@ -48,13 +50,23 @@ def fetch(
     return {file.name: folder / file.name for file in files}
 
 
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def local_copies(folder: Path, pattern: str) -> list[Path]:
+    """The files that match in `folder`, or else in the mirror's folder of that name."""
+    return sorted(folder.glob(pattern)) or _in_mirror(folder.name, pattern)
+
+
 def _is_intact(path: Path, checksum: str) -> bool:
-    return path.is_file() and pooch.file_hash(str(path)) == checksum
+    return path.is_file() and sha256(path) == checksum
 
 
 def _fetch_one(file: RemoteFile, checksum: str, folder: Path) -> None:
     target = folder / file.name
-    mirrored = _in_mirror(folder.name, file.name)
+    mirrored = next(iter(_in_mirror(folder.name, file.name)), None)
     cache = pooch.Pooch(
         folder,
         base_url="",
@@ -77,14 +89,13 @@ def _fetch_one(file: RemoteFile, checksum: str, folder: Path) -> None:
         ) from None
 
 
-def _in_mirror(source: str, name: str) -> Path | None:
+def _in_mirror(source: str, pattern: str) -> list[Path]:
     if not (mirror := os.environ.get(MIRROR_VARIABLE)):
-        return None
+        return []
     root = Path(mirror).expanduser()
     if not root.is_dir():
         raise RotorlabError(f"{MIRROR_VARIABLE}: {root.absolute()} is not a folder")
-    path = root / source / name
-    return path if path.is_file() else None
+    return sorted((root / source).glob(pattern))
 
 
 def _describe(error: Exception) -> str:
@@ -95,5 +106,5 @@ def _describe(error: Exception) -> str:
     if isinstance(error, requests.RequestException):
         return f"failed: no connection to the server ({type(error).__name__})"
     if isinstance(error, ValueError):
-        return "has the wrong checksum (it is truncated, or another file)"
+        return WRONG_CHECKSUM
     return f"failed: {error}"

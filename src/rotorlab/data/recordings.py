@@ -6,6 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from rotorlab.dsp.bearings import Bearing
+
 
 @dataclass(frozen=True)
 class RemoteFile:
@@ -51,6 +53,12 @@ class Dataset:
     def protocol(self) -> str:
         held_out = any(recording.side for recording in self.recordings)
         return "unseen_recording" if held_out else "time_split"
+
+
+def fault_rates(bearing: Bearing, part: str, shaft_hz: float) -> tuple[float | None, float | None]:
+    """A recording's `fault_hz` and `sideband_hz`, for a fault in `part`."""
+    order, sideband = bearing.orders.get(part), bearing.sideband_orders.get(part)
+    return order and order * shaft_hz, sideband and sideband * shaft_hz
 
 
 def resample(signal: np.ndarray, from_hz: float, to_hz: float) -> np.ndarray:

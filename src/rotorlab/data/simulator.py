@@ -1,8 +1,7 @@
 """A simulated test rig: a shaft, a 6205 bearing and a spur gear, under three accelerometers.
 
 Everything is a function of the shaft's angle, so a speed sweep needs no special case. Every state
-rings the same resonances, and each recording has its own mounting, so neither loudness nor one
-spectral line gives the label away.
+shares the same resonances and tones, so nothing but its fault tells it from the others.
 """
 
 from collections.abc import Iterator
@@ -30,6 +29,7 @@ PATHS = {
 }
 # How each axis (vertical, horizontal, axial) sees each mode.
 AXES = np.array([[1.0, 1.0, 1.0, 1.0], [1.0, 0.4, 0.9, 0.3], [0.3, 0.6, 0.2, 0.7]])
+TONE_AXES = np.array([1, 0.9j, 0.4])  # a rotating force reaches the horizontal a quarter turn apart
 
 
 @dataclass(frozen=True)
@@ -52,12 +52,12 @@ def simulate(shaft_hz: np.ndarray, faults: tuple[Fault, ...], seed: int) -> np.n
 
     forces = {"friction": 0.12 * vigour * rng.standard_normal(n_samples)}
     forces |= {fault.part: vigour * _impacts(turns, fault, rng) for fault in faults}
-    modes = _modal_responses(n_samples, rng)
+    modes = _modal_responses(n_samples)
     spectrum = sum(
         (AXES * PATHS[source]) @ modes * fft.rfft(force) for source, force in forces.items()
     )
     crack = sum(fault.severity for fault in faults if fault.part == "tooth")
-    signal = fft.irfft(spectrum, n_samples) + vigour * _tones(turns, crack, rng)
+    signal = fft.irfft(spectrum, n_samples) + vigour * _tones(turns, crack)
     return (signal + 0.04 * rng.standard_normal(signal.shape)).astype(np.float32)
 
 
@@ -79,14 +79,13 @@ def _impacts(turns: np.ndarray, fault: Fault, rng: np.random.Generator) -> np.nd
     return np.convolve(force, [0.35 * fault.severity, 1, 0.35 * fault.severity], mode="same")
 
 
-def _modal_responses(n_samples: int, rng: np.random.Generator) -> np.ndarray:
-    """The frequency response (modes, bins) of damped resonances, shifted a little by mounting."""
-    natural_hz = MODES_HZ * rng.normal(1, 0.01, len(MODES_HZ))
-    ratio = fft.rfftfreq(n_samples, 1 / RATE_HZ) / natural_hz[:, None]
+def _modal_responses(n_samples: int) -> np.ndarray:
+    """The frequency response (modes, bins) of the damped resonances."""
+    ratio = fft.rfftfreq(n_samples, 1 / RATE_HZ) / MODES_HZ[:, None]
     return 4 * 2j * DAMPING * ratio / (1 - ratio**2 + 2j * DAMPING * ratio)
 
 
-def _tones(turns: np.ndarray, crack: float, rng: np.random.Generator) -> np.ndarray:
+def _tones(turns: np.ndarray, crack: float) -> np.ndarray:
     """Shaft harmonics and gear mesh, (3 axes, samples).
 
     A cracked tooth is less stiff: once a turn, the mesh tone swells and lags.
@@ -97,9 +96,7 @@ def _tones(turns: np.ndarray, crack: float, rng: np.random.Generator) -> np.ndar
         size * (1 + 2 * in_mesh) * np.exp(1j * k * (2 * np.pi * GEAR_TEETH * turns - in_mesh))
         for k, size in ((1, 0.1), (2, 0.05))
     ]
-    shape = (len(AXES), len(waves))
-    gains = rng.lognormal(0, 0.1, shape) * np.exp(2j * np.pi * rng.random(shape))
-    return (gains @ np.array(waves)).real
+    return (TONE_AXES[:, None] * sum(waves)).real
 
 
 def _dataset(

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from rotorlab.data.noise import standardise
+from rotorlab.models.attention import bottleneck
 from rotorlab.models.layers import (
     Share,
     Size,
@@ -25,17 +26,14 @@ class ChannelAttention(nn.Module):
 
     def __init__(self, width: int, reduction: int = 8) -> None:
         super().__init__()
-        hidden = max(1, width // reduction)
-        self.excite = nn.Sequential(
-            nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, width), nn.Sigmoid()
-        )
+        self.excite = bottleneck(width, reduction)
 
     def weights(self, x: Tensor) -> Tensor:
         """(batch, positions, channels) -> (batch, 1, channels)"""
         mean = x.mean(1, keepdim=True)
         # Without the constant, a dead channel would have an infinite gradient.
         deviation = ((x - mean).square().mean(1, keepdim=True) + 1e-8).sqrt()
-        return self.excite(mean + deviation)
+        return self.excite(mean + deviation).sigmoid()
 
     def forward(self, x: Tensor) -> Tensor:
         return x * self.weights(x)

@@ -13,11 +13,31 @@ from rotorlab.validation import STRICT, validate
 
 # Name -> "module:class". A module is imported only when its model is used.
 MODELS = {
+    "msdcan": "rotorlab.models.msdcan:Msdcan",
     "didam": "rotorlab.models.didam:Didam",
+    "mcvsattn": "rotorlab.models.mcvsattn:McVsAttn",
+    "amfcn": "rotorlab.models.amfcn:Amfcn",
+    "bpnn": "rotorlab.models.bpnn:Bpnn",
+    "cnn": "rotorlab.models.cnn:Cnn",
+    "cnn_transformer": "rotorlab.models.cnn_transformer:CnnTransformer",
+    "drsn": "rotorlab.models.drsn:Drsn",
+    "idrsn": "rotorlab.models.idrsn:Idrsn",
+    "mcnn_lstm": "rotorlab.models.mcnn_lstm:McnnLstm",
+    "mel_cnn": "rotorlab.models.mel_cnn:MelCnn",
+    "mfacn": "rotorlab.models.mfacn:Mfacn",
+    "rddan": "rotorlab.models.rddan:Rddan",
+    "resnet18": "rotorlab.models.resnet18:Resnet18",
+    "svm": "rotorlab.models.svm:Svm",
+    "transformer": "rotorlab.models.transformer:Transformer",
     "wdcnn": "rotorlab.models.wdcnn:Wdcnn",
 }
-# Models whose sources say too little to rebuild them, and what we had to go on. Reports mark them.
-RECONSTRUCTIONS: dict[str, str] = {}
+# Models whose sources say too little to rebuild them, and what we had to go on: some prose, the
+# name of a well-known kind of network, or a mere title. Reports mark them.
+RECONSTRUCTIONS = {
+    **dict.fromkeys(("amfcn", "mel_cnn"), "prose"),
+    **dict.fromkeys(("cnn", "transformer", "cnn_transformer"), "kind"),
+    **dict.fromkeys(("idrsn", "rddan", "mfacn"), "title"),
+}
 
 
 def check_name(name: str, key: str = "model") -> None:

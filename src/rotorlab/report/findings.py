@@ -42,9 +42,9 @@ def accuracy(results: Results) -> str:
     for regime, rows in summarise(table).groupby("regime", sort=False):
         means = rows.set_index("SNR")["mean"]
         ends = dict.fromkeys((order[-1], order[0]))
-        scores = " and ".join(f"{means[snr]:.1f}% ({snr})" for snr in ends)
-        clauses.append(f"{scores} under `{regime}`")
-    return f"On {data_of(table)}, `{model}` scores {'; '.join(clauses)}."
+        scores = " and ".join(f"{means[snr]:.1f}% {_at(snr)}" for snr in ends)
+        clauses.append(f"{scores} (`{regime}`)")
+    return f"On {data_of(table)}, `{model}` scores {', and '.join(clauses)}."
 
 
 def ranking(results: Results, column: str) -> str:
@@ -60,14 +60,18 @@ def ranking(results: Results, column: str) -> str:
         return ""
     ours, rivals = means.iloc[0], means.iloc[1:]
     snrs = table["snr_db"].unique()
-    where = snr_label(snrs[0]) if len(snrs) == 1 else f"mean over {len(snrs)} SNRs"
-    kind = "baseline" if column == "model" else "ablation"
-    ahead = (rivals > ours + 1e-9).sum()
+    where = _at(snr_label(snrs[0])) if len(snrs) == 1 else f"over {len(snrs)} SNRs"
+    kind = "baseline" if column == "model" else "variant"
+    place = 1 + (rivals > ours + 1e-9).sum()
     return (
-        f"On {data_of(table)} ({where}, `{table['regime'].iloc[0]}`), `{means.index[0]}` scores "
-        f"{ours:.1f}%, and the best {kind} is `{rivals.idxmax()}` with {rivals.max():.1f}%. "
-        f"{ahead or 'None'} of {len(rivals)} {'are' if ahead > 1 else 'is'} ahead of it."
+        f"Among its {kind}s on {data_of(table)} {where}, `{means.index[0]}` takes place {place} of "
+        f"{len(means)} with {ours:.1f}%. The best {kind} is `{rivals.idxmax()}`, with "
+        f"{rivals.max():.1f}%."
     )
+
+
+def _at(snr: str) -> str:
+    return "without noise" if snr == snr_label(None) else f"at {snr}"
 
 
 def summary(results: Results) -> list[str]:
@@ -93,3 +97,13 @@ def domain_weights(results: Results, domains: list[str]) -> str:
     means = results.stack("domain_weights")[0].mean(0)
     weights = ", ".join(f"{name} {mean:.2f}" for name, mean in zip(domains, means, strict=True))
     return f"Over all classes, the mean weights are: {weights}."
+
+
+def chirplets(results: Results) -> str:
+    kernels = results.stack("chirplets")[0]
+    peaks = np.abs(np.fft.fft(kernels[:, 0] + 1j * kernels[:, 1], 4096)).argmax(-1) / 4096
+    moved = np.abs(peaks[1] - peaks[0])
+    return (
+        f"Training moved the centre frequencies by {moved.mean():.4f} cycles a sample on average, "
+        f"and by {moved.max():.4f} at most."
+    )

@@ -4,8 +4,10 @@ import json
 import shutil
 from pathlib import Path
 
+import pandas as pd
+
 from rotorlab.config import Settings
-from rotorlab.report import findings, pages, tables
+from rotorlab.report import claims, findings, pages, tables
 from rotorlab.report.style import data_of
 from rotorlab.results import Results
 
@@ -14,8 +16,8 @@ SHARED_STAGES = {"download": "Recordings", "segment_and_noise": "Splits, windows
 STUDY_STAGES = {"train": "Method and training", "ablations": "Ablations", "figures": "All figures"}
 
 
-def publish(settings: Settings, results: Results) -> None:
-    """Write runs.csv, README.md and index.html, and copy the figures, tables and notebooks."""
+def publish(settings: Settings, results: Results, board: pd.DataFrame) -> None:
+    """Write the CSV files and the front page, and copy the figures, tables and notebooks."""
     target = settings.report_folder
     stages = [settings.stage_folder(stage) for stage in SHARED_STAGES]
     stages += [settings.stage_folder(a, b) for b in settings.params.studies for a in STUDY_STAGES]
@@ -28,7 +30,8 @@ def publish(settings: Settings, results: Results) -> None:
         if (path := stage / "captions.json").is_file():
             captions |= json.loads(path.read_text(encoding="utf-8"))
     results.write_csv(target / "runs.csv")
-    markdown = _front_page(settings, results, captions)
+    board.to_csv(target / "claims.csv", index=False, lineterminator="\n")
+    markdown = _front_page(settings, results, board, captions)
     _write(target / "README.md", markdown)
     _write(target / "index.html", pages.markdown_page(markdown, f"rotorlab: {settings.profile}"))
     _write(target / "metrics.json", json.dumps(_metrics(results), indent=2) + "\n")
@@ -45,7 +48,9 @@ def _metrics(results: Results) -> dict[str, float]:
     return {"/".join(key): round(mean, 4) for key, mean in means["accuracy"].mean().items()}
 
 
-def _front_page(settings: Settings, results: Results, captions: dict[str, str]) -> str:
+def _front_page(
+    settings: Settings, results: Results, board: pd.DataFrame, captions: dict[str, str]
+) -> str:
     table = results.table
     blocks = [f"# rotorlab results: the `{settings.profile}` profile"]
     if table["simulated"].any():
@@ -53,6 +58,7 @@ def _front_page(settings: Settings, results: Results, captions: dict[str, str]) 
             "> Data sets marked *simulated* come from the project's simulator. Their scores show "
             "that the pipeline works, and say nothing about real machines or about the papers."
         )
+    blocks += _scoreboard(settings, board)
     for study in settings.params.studies:
         blocks += _study(study, results.where(study=study), captions)
     trainings = table.drop_duplicates("key")
@@ -70,6 +76,35 @@ def _front_page(settings: Settings, results: Results, captions: dict[str, str]) 
         "source, so open them from a clone.",
     ]
     return "\n\n".join(blocks) + "\n"
+
+
+def _scoreboard(settings: Settings, board: pd.DataFrame) -> list[str]:
+    blocks = ["## Scoreboard", tables.to_markdown(claims.tally(board)), claims.RULE]
+    measured = board[board["verdict"] != "not measured"]
+    if absent := sorted(set(board["dataset"]) - set(measured["dataset"])):
+        blocks.append(
+            f"No claim was measured on {', '.join(f'`{name}`' for name in absent)}. A stand-in "
+            "never settles a claim about another data set."
+        )
+    if "cwru" in set(measured["dataset"]):
+        blocks.append(_healthy_cwru(settings))
+    for study, rows in measured.groupby("study", sort=False):
+        blocks += [f"### Claims of {TITLES[study]}", tables.to_markdown(claims.for_reading(rows))]
+    dagger = f" {tables.DAGGER_NOTE}" if board["reconstruction"].any() else ""
+    return [
+        *blocks,
+        f"[claims.csv](claims.csv) has all {len(board)} claims. {claims.UNITS}{dagger}",
+    ]
+
+
+def _healthy_cwru(settings: Settings) -> str:
+    windows = pd.read_csv(settings.stage_folder("segment_and_noise") / "windows.csv")
+    healthy = windows.query("dataset == 'cwru' and label == 'healthy' and part == 'test'")
+    overlaps = " and ".join(f"{row.overlap:.0%} ({row.study})" for row in healthy.itertuples())
+    return (
+        f"CWRU's healthy class was read at {len(settings.params.cwru_healthy_files)} of its 4 loads"
+        f", and its neighbouring test windows overlap by {overlaps}."
+    )
 
 
 def _study(study: str, results: Results, captions: dict[str, str]) -> list[str]:

@@ -1,6 +1,9 @@
 """Figures of what happens inside a model while it trains, and afterwards."""
 
+from typing import Any
+
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -10,10 +13,10 @@ from rotorlab.report.tables import with_labels
 from rotorlab.results import Results
 
 
-def _over_epochs(ax: Axes, results: Results, name: str, scale: float = 1, **style: object) -> None:
+def _over_epochs(ax: Axes, results: Results, name: str, scale: float = 1, **style: Any) -> None:
     values = results.stack(f"history/{name}")
     if values.size:
-        ax.plot(np.arange(values.shape[1]) + 1, scale * values.mean(0), **style)  # type: ignore[arg-type]
+        ax.plot(np.arange(values.shape[1]) + 1, scale * values.mean(0), **style)
         ax.set_xlabel("Epoch")
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
 
@@ -48,8 +51,8 @@ def nalf_schedule(results: Results, low_weight: float, high_weight: float) -> Fi
         weights = low_weight + (high_weight - low_weight) * hard
         right.plot(np.arange(len(hard)) + 1, weights, label=snr_label(snr_db))
     right.sharex(left)
-    left.set(ylabel="Threshold on the true class's probability", ylim=(0, 1.02))
-    right.set(xlabel="Epoch", ylabel="Mean weight of a training window")
+    left.set(ylabel="Threshold", ylim=(0, 1.02))
+    right.set(xlabel="Epoch", ylabel="Mean weight")
     figure.legend(loc="outside right center", title="SNR")
     figure.suptitle(f"{data_of(results.table)}, {results.table['regime'].iloc[0]}")
     return figure
@@ -68,5 +71,27 @@ def domain_weights(results: Results, domains: list[str]) -> Figure:
     ax.set_xticks(range(len(classes)), classes, rotation=30, ha="right")
     ax.set_ylabel("Mean attention weight")
     figure.legend(loc="outside right center")
+    figure.suptitle(_title(results))
+    return figure
+
+
+def chirplets(results: Results, rate_hz: float) -> Figure:
+    """The chirplets' frequency responses before and after training, and the most changed one."""
+    kernels = results.stack("chirplets")[0]  # (before and after, cosine and sine, count, taps)
+    responses = np.abs(np.fft.fft(kernels[:, 0] + 1j * kernels[:, 1], 1024))[..., :512]
+    khz = np.arange(512) / 1024 * rate_hz / 1000
+    colours = colormaps["viridis"](np.linspace(0, 0.9, responses.shape[1]))
+    most = np.abs(responses[1] - responses[0]).sum(-1).argmax()
+    figure, axes = panels(4, 2, 1.6, width_ratios=(2.2, 1), sharex="col", sharey="col")
+    for index, when in enumerate(("Before training", "After training")):
+        left, right = axes[2 * index : 2 * index + 2]
+        left.set_prop_cycle(color=colours)
+        left.plot(khz, responses[index].T, lw=0.7, rasterized=True)
+        left.set(title=when, ylabel="Gain")
+        taps = np.arange(kernels.shape[-1]) - kernels.shape[-1] // 2
+        right.plot(taps, kernels[index, 0, most], color=colours[most], lw=0.8)
+        right.set(title=f"Chirplet {most + 1}, cosine part", ylabel="Weight")
+    left.set_xlabel("Frequency (kHz)")
+    right.set_xlabel("Time (samples)")
     figure.suptitle(_title(results))
     return figure

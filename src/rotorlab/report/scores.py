@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rotorlab.report.style import SCORES, data_of, look, panels
+from rotorlab.report.claims import published_accuracies
+from rotorlab.report.style import SCORES, data_of, look, panels, snr_label
 from rotorlab.report.tables import snr_order, summarise
 
 DASHES = {"matched": "-", "augmented": "--", "clean": ":"}
 
 
 def against_snr(table: pd.DataFrame, scores: Collection[str] = ("accuracy",)) -> Figure:
-    """One line per model and regime, and one panel per score."""
+    """One line per model and regime, and one panel per score. Crosses mark the paper's accuracy."""
     order = snr_order(table)
     figure, axes = panels(len(scores), 2, 2.0 if len(scores) > 1 else 2.8, sharey=True)
     for ax, score in zip(axes, scores, strict=True):
@@ -33,6 +34,11 @@ def against_snr(table: pd.DataFrame, scores: Collection[str] = ("accuracy",)) ->
                 markersize=4.5,
                 **look(model),
             )
+        paper = published_accuracies(table)
+        paper = paper.assign(SNR=paper["snr_db"].map(snr_label)).query("SNR in @order")
+        if score == "accuracy" and len(paper):
+            label = f"{paper['model'].iloc[0]}, published"
+            ax.plot(paper["SNR"].map(order.index), paper["published"], "k+", ms=8, label=label)
         ax.set_xticks(range(len(order)), order)
         ax.set(xlabel="Test SNR", ylabel=f"{SCORES[score]} (%)")
         ax.grid(axis="y", lw=0.4)

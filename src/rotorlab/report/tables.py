@@ -1,7 +1,7 @@
 """Means over seeds with their intervals, as tables."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from rotorlab.report.style import SCORES, snr_label
 DAGGER_NOTE = "† marks a reconstruction: its source gave too little to rebuild it exactly."
 
 
-def half_interval(values: Sequence[float]) -> float:
+def half_interval(values: pd.Series) -> float:
     """Half of the mean's 95% confidence interval, by Student's t. One value gives none."""
     if len(values) < 2:
         return np.nan
@@ -38,10 +38,10 @@ def summarise(table: pd.DataFrame, score: str = "accuracy") -> pd.DataFrame:
     return groups.agg(mean="mean", error=half_interval, deviation="std").reset_index()
 
 
-def _cells(summary: pd.DataFrame, spread: str = "error") -> list[str]:
+def _cells(summary: pd.DataFrame) -> list[str]:
     return [
         f"{mean:.2f}" + ("" if np.isnan(error) else f" ± {error:.2f}")
-        for mean, error in zip(summary["mean"], summary[spread], strict=True)
+        for mean, error in zip(summary["mean"], summary["error"], strict=True)
     ]
 
 

@@ -52,7 +52,7 @@ def execute(planned: Sequence[Planned], settings: Settings) -> Results:
         rows += _rows(item, key, outcomes[key])
         arrays[f"{key}/classes"] = np.array(item.run.task.dataset.classes)
         arrays |= {f"{key}/{name}": array for name, array in outcomes[key].arrays.items()}
-    return Results(pd.DataFrame(rows).astype({"snr_db": float}), arrays)
+    return Results(pd.DataFrame(rows).astype({"snr_db": float, "n_parameters": "Int64"}), arrays)
 
 
 def _train(runs: Mapping[str, Run], choice: str) -> Iterator[tuple[str, Outcome | Exception]]:
@@ -121,8 +121,12 @@ def _rows(item: Planned, key: str, outcome: Outcome) -> Iterator[dict[str, Any]]
             "simulated": task.dataset.simulated,
             "reconstruction": RECONSTRUCTIONS.get(item.model),
             "validation_accuracy": round(float(validation), 6),
+            "n_classes": len(task.dataset.classes),
+            "window": task.windowing.length,
             "epochs": run.recipe.epochs,
-            "n_parameters": outcome.facts["n_parameters"],
+            "batch_size": run.recipe.batch_size,
+            "learning_rate": run.recipe.learning_rate,
+            "n_parameters": outcome.facts["n_parameters"] or None,
             "key": key,
             "evaluation": index,
         }

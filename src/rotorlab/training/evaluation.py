@@ -51,7 +51,7 @@ def look_inside(
     received: list[Tensor] = []
     with model.classifier.register_forward_pre_hook(lambda _, args: received.append(args[0])):
         predict(model, sample)
-    features = torch.cat(received).cpu()
+    features = torch.cat(received).flatten(1).cpu()
     left, spread, _ = torch.linalg.svd(features - features.mean(0), full_matrices=False)
     embedding = (left * spread / spread[0].clamp(min=1e-12))[:, :EMBEDDING_SIZE]
     arrays = {"embedding": embedding.half(), **model.inspect(*sample)}

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from rotorlab.training import hardware
 from rotorlab.training.graphs import CaptureError, GraphedStep
@@ -43,6 +44,7 @@ class Lane:
             if self.stream is not None:
                 stack.enter_context(torch.cuda.stream(self.stream))
                 stack.enter_context(torch.backends.cudnn.flags(enabled=True, deterministic=True))
+                stack.enter_context(sdpa_kernel(SDPBackend.MATH))  # the others are not repeatable
                 # Dropout can only draw from the default generator, so its state is swapped.
                 default = torch.cuda.default_generators[self.stream.device.index]
                 stack.callback(default.graphsafe_set_state, default.graphsafe_get_state())

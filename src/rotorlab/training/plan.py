@@ -1,7 +1,7 @@
 """Expand a study's settings into a list of runs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from rotorlab.config import Settings, Study
@@ -40,8 +40,9 @@ def check(settings: Settings) -> None:
         registry.check_name(model, key_name("models"))
         _options(settings, model)
     for study in settings.params.studies:
-        catalog.sources(settings, study)
-        _baselines(settings, study)
+        for profile in settings.params.profiles:
+            catalog.sources(replace(settings, profile=profile), study)
+            _baselines(replace(settings, profile=profile), study)
         _ablations(settings, study)
 
 

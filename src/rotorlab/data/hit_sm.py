@@ -1,0 +1,42 @@
+"""Harbin Institute of Technology's SpectraQuest rig: seven states of a 6205, at three speeds.
+
+Wang et al. 2022, doi 10.1088/1361-6501/ac7941. A fault's size is its arc in degrees. The healthy
+files are about 100 times quieter than the rest, which standardising the windows hides.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from scipy.io import loadmat
+
+from rotorlab.data.recordings import Dataset, Recording, RemoteFile, fault_rates, resample
+from rotorlab.dsp.bearings import BEARING_6205
+
+URL = (
+    "https://raw.githubusercontent.com/hitwzc/Bearing-datasets/"
+    "12e46cd1b4a40f396c2bd6e245be5bafe18b1989/SpectraQuest%20MFS%20dataset/"
+)
+RATE_HZ = 51_200
+LABELS = {"Normal": "healthy"} | {
+    f"{code}{arc}": f"{race} {arc} deg"
+    for code, race in (("IR", "inner"), ("OR", "outer"))
+    for arc in (2, 5, 8)
+}
+
+
+def files() -> list[RemoteFile]:
+    names = [f"{state}_{rpm}.mat" for state in LABELS for rpm in (600, 900, 1200)]
+    return [RemoteFile(name, URL + name) for name in names]
+
+
+def read(name: str, paths: Mapping[str, Path]) -> Dataset:
+    return Dataset(name, RATE_HZ, tuple(_read_file(path) for path in paths.values()))
+
+
+def _read_file(path: Path) -> Recording:
+    state, rpm = path.stem.split("_")
+    # Each file has one variable, under a name that varies.
+    (signal,) = (value for key, value in loadmat(path).items() if not key.startswith("__"))
+    label, shaft_hz = LABELS[state], int(rpm) / 60
+    rates = fault_rates(BEARING_6205, label.split()[0], shaft_hz)
+    return Recording(path.name, label, resample(signal.T, RATE_HZ, RATE_HZ), shaft_hz, *rates)

@@ -1,0 +1,98 @@
+"""What every model in the registry must do."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+from support import CPU, REPOSITORY, assert_same, small_run, tones, train_all
+
+from rotorlab.config import load_settings
+from rotorlab.data.noise import standardise
+from rotorlab.models import registry
+from rotorlab.models.registry import MODELS
+
+ABLATIONS = load_settings(root=REPOSITORY).params.ablations
+VARIANTS = {name: (name, {}) for name in MODELS} | {
+    f"{model}/{name}": (model, options)
+    for model, variants in ABLATIONS.items()
+    for name, options in variants.items()
+}
+every_variant = pytest.mark.parametrize(("name", "options"), VARIANTS.values(), ids=VARIANTS)
+SMALLER = {"resnet18": {"width": 16}}  # for speed, where a test trains
+GPUS = [torch.device("cuda", 0)] if torch.cuda.is_available() else []
+
+
+def ready(name, options, n_channels=1, n_classes=4, n_samples=1024):
+    """A calibrated model, with prepared inputs and their labels."""
+    torch.manual_seed(0)
+    model = registry.build(name, n_channels, n_classes, n_samples, **options)
+    labels = torch.arange(3 * n_classes) % n_classes
+    inputs = model.prepare(standardise(torch.randn(len(labels), n_channels, n_samples)))
+    model.calibrate(inputs, labels)
+    return model, inputs, labels
+
+
+def test_every_model_file_is_registered():
+    folder = REPOSITORY / "src" / "rotorlab" / "models"
+    signature = "n_classes: int"
+    files = {path.stem for path in folder.glob("*.py") if signature in path.read_text("utf-8")}
+    assert files - {"registry"} == set(MODELS)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_reconstruction_says_so(name):
+    said = "reconstruct" in type(registry.build(name, 1, 2, 1024)).__doc__
+    assert said == (name in registry.RECONSTRUCTIONS)
+
+
+@every_variant
+@pytest.mark.parametrize(
+    ("n_channels", "n_classes", "n_samples"),
+    [(1, 4, 1024), (3, 4, 1024), (1, 2, 2048), (3, 2, 2048), (2, 2, 513)],
+)
+def test_shapes(name, options, n_channels, n_classes, n_samples):
+    model, inputs, labels = ready(name, options, n_channels, n_classes, n_samples)
+    with torch.no_grad():
+        logits = model.eval()(*inputs)
+        alone = model(*(tensor[:1] for tensor in inputs))
+    assert logits.shape == (len(labels), n_classes)
+    torch.testing.assert_close(alone, logits[:1], atol=1e-3, rtol=1e-3)
+
+
+@every_variant
+def test_silence_gives_finite_outputs_and_gradients(name, options):
+    model, _, labels = ready(name, options)
+    logits = model(*model.prepare(torch.zeros(len(labels), 1, 1024)))
+    assert logits.isfinite().all()
+    if parameters := [p for p in model.parameters() if p.requires_grad]:
+        model.objective(logits, labels, torch.tensor(0.5))["loss"].backward()
+        assert all(p.grad is not None and p.grad.isfinite().all() for p in parameters)
+
+
+@pytest.mark.parametrize("device", [CPU, *GPUS], ids=str)
+@pytest.mark.parametrize("name", MODELS)
+def test_a_small_task_is_learnt(name, device):
+    run = small_run(name, options=SMALLER.get(name), epochs=8, learning_rate=2e-3)
+    run = replace(run, task=replace(run.task, windowing=replace(run.task.windowing, train=48)))
+    [outcome] = train_all([run], device)
+    assert outcome.scores[0]["accuracy"] >= 0.9
+    assert outcome.facts["graph"] == (device != CPU and outcome.facts["n_parameters"] > 0)
+
+
+@pytest.mark.parametrize("device", [CPU, *GPUS], ids=str)
+@pytest.mark.parametrize("name", MODELS)
+def test_the_same_seed_gives_the_same_result(name, device):
+    run = small_run(name, "augmented", options=SMALLER.get(name), dataset=tones(3), epochs=2)
+    assert_same(*train_all([run, run], device, at_once=2))
+
+
+def test_mcnn_lstm_has_its_papers_size():
+    model = registry.build("mcnn_lstm", 1, 10, 250)
+    sizes = [p.numel() for name, p in model.named_parameters() if "bias_hh" not in name]
+    assert sum(sizes) == 91_900
+
+
+def test_resnet18_has_eighteen_layers():
+    model = registry.build("resnet18", 1, 10, 1024)
+    weighted = [m for m in model.modules() if isinstance(m, torch.nn.Conv2d | torch.nn.Linear)]
+    assert len(weighted) == 18 + 3  # and three shortcuts that project

@@ -83,6 +83,6 @@ profiles:
        windows: {train: 60, validation: 20, test: 40}}
   quick:
     msdcan: {compare_snr_db: [5], seeds: 1}
-    didam: {compare_snr_db: [-8], seeds: 1, epochs: 12}
-    mcvsattn: {seeds: 1, epochs: 12}
+    didam: {compare_snr_db: [-8], seeds: 1, epochs: 15}
+    mcvsattn: {seeds: 1, epochs: 15}
   paper: {}

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.signal import welch
 from support import edit, train_all
 
 from rotorlab.config import load_settings
@@ -47,6 +48,17 @@ def test_mfpt(mirror, project, name, n_classes):
     assert seconds == [6] * 3 + [3] * (n_classes - 1)
     for label in ("inner 300 lb", "outer 50 lb"):
         assert_peak_at_fault(dataset, label)
+
+
+@pytest.mark.parametrize("name", ["cwru", "mfpt"])
+def test_resampling_leaves_no_mark_on_the_healthy_class(mirror, project, name):
+    def droop_db(recording):
+        _, density = welch(recording.signal[0], nperseg=200)
+        return 10 * np.log10(density[96:99].mean() / density[85:90].mean())
+
+    healthy, *others = load(project, name).recordings
+    faulty = [droop_db(recording) for recording in others if recording.label != "healthy"]
+    assert abs(droop_db(healthy) - np.median(faulty)) < 3
 
 
 def test_hit_sm(mirror, project):

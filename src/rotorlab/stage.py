@@ -41,7 +41,7 @@ def run_stage(stage: str, profile: str, study: str | None = None) -> Path:
                 cwd=str(settings.root),
                 progress_bar=False,
                 stderr_file=sys.stderr,  # where the progress line is written
-                extra_arguments=["--log-level=ERROR", "--HistoryManager.enabled=False"],
+                extra_arguments=["--log-level=CRITICAL", "--HistoryManager.enabled=False"],
             )
         except papermill.PapermillExecutionError as error:
             if error.ename == RotorlabError.__name__:

@@ -14,6 +14,7 @@ from rotorlab.dsp.bearings import BEARING_6205
 URL = "https://engineering.case.edu/sites/default/files/"
 RATE_HZ = 12_000
 HEALTHY_RATE_HZ = 48_000
+ROLL_OFF = (0.86, 0.98)  # that of the files which were published at 12 kHz
 RPM = (1797, 1772, 1750, 1730)  # at 0, 1, 2 and 3 hp
 # Each class is four files with consecutive numbers, one per load. Sizes are in inches, and the
 # outer-race faults are those at 6 o'clock.
@@ -51,6 +52,6 @@ def _read_file(path: Path) -> Recording:
     variable = f"X{number:03d}_DE_time"
     signal = loadmat(path, variable_names=[variable])[variable].ravel()
     shaft_hz = RPM[number - first] / 60
-    signal = resample(signal, HEALTHY_RATE_HZ if label == "healthy" else RATE_HZ, RATE_HZ)
+    signal = resample(signal, HEALTHY_RATE_HZ if label == "healthy" else RATE_HZ, RATE_HZ, ROLL_OFF)
     rates = fault_rates(BEARING_6205, label.split()[0], shaft_hz)
     return Recording(path.name, label, signal, shaft_hz, *rates)

@@ -10,6 +10,8 @@ from rotorlab.config import load_settings
 from rotorlab.data.noise import standardise
 from rotorlab.models import registry
 from rotorlab.models.registry import MODELS
+from rotorlab.training import hardware
+from rotorlab.training.run import Outcome
 
 ABLATIONS = load_settings(root=REPOSITORY).params.ablations
 VARIANTS = {name: (name, {}) for name in MODELS} | {
@@ -84,6 +86,14 @@ def test_a_small_task_is_learnt(name, device):
 def test_the_same_seed_gives_the_same_result(name, device):
     run = small_run(name, "augmented", options=SMALLER.get(name), dataset=tones(3), epochs=2)
     assert_same(*train_all([run, run], device, at_once=2))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_bfloat16_trains_and_evaluates(name, monkeypatch):
+    monkeypatch.setattr(hardware, "has_bf16", lambda _: True)
+    [outcome] = train_all([small_run(name, options=SMALLER.get(name), epochs=1)])
+    assert isinstance(outcome, Outcome), outcome
+    assert outcome.arrays["0/confusion"].sum() == 30
 
 
 def test_mcnn_lstm_has_its_papers_size():

@@ -75,6 +75,11 @@ def test_a_mistake_gets_one_line_with_its_key(project, key, value, expected):
     assert complaint(project).startswith(f"params.yaml: {expected}")
 
 
+def test_a_section_whose_lines_are_all_commented_out_is_empty(project):
+    edit(project, {"ablations.didam": None, "models": None})
+    assert [p.variant for p in plan.ablation_runs(load_settings(root=project), "didam")] == ["full"]
+
+
 def test_broken_yaml_names_its_line(project):
     (project / "params.yaml").write_text("profile: demo\nprofile: quick\n", encoding="utf-8")
     assert complaint(project).startswith('params.yaml, line 2: found duplicate key "profile"')

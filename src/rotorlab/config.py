@@ -42,7 +42,9 @@ Distinct = AfterValidator(_distinct)
 Name = Annotated[str, BeforeValidator(_plain_name)]
 Decibels = Annotated[float, Field(ge=-60, le=100)]
 Snrs = Annotated[list[Annotated[Decibels | None, BeforeValidator(_snr_or_clean)]], Listed, Distinct]
+Horsepower = Annotated[int, Field(ge=0, le=3)]
 WindowLength = Annotated[int, Field(ge=512, le=65_536)]
+MayBeEmpty = BeforeValidator(lambda section: {} if section is None else section)
 Options = dict[str, Any]  # a model's constructor arguments, which the registry checks
 
 
@@ -70,9 +72,7 @@ class Study(BaseModel):
     model_config = STRICT
 
     datasets: Annotated[list[str], Listed, Distinct]
-    cwru_loads_hp: Annotated[list[Annotated[int, Field(ge=0, le=3)]], Listed, Distinct] = [
-        0, 1, 2, 3
-    ]  # fmt: skip
+    cwru_loads_hp: Annotated[list[Horsepower], Listed, Distinct] = [0, 1, 2, 3]
     baselines: Annotated[list[str], Distinct]
     regimes: Annotated[list[Literal["matched", "clean", "augmented"]], Listed, Distinct]
     snr_db: Snrs
@@ -101,9 +101,9 @@ class Params(BaseModel):
     msdcan: Options = {}
     didam: Options = {}
     mcvsattn: Options = {}
-    models: dict[str, Options]
-    ablations: dict[StudyName, dict[Name, Options]]
-    profiles: dict[Name, dict[StudyName, Options]]
+    models: Annotated[dict[str, Options], MayBeEmpty]
+    ablations: dict[StudyName, Annotated[dict[Name, Options], MayBeEmpty]]
+    profiles: dict[Name, Annotated[dict[StudyName, Options], MayBeEmpty]]
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,7 @@ class Didam(Network):
 
     Our choices, since our copy of the paper lacks its Table 1 and its equations:
     - Widths of 16, 32, 32, 64 and 64, with batch normalisation. First kernels of 64 taps at stride
-      2 (time) and of 15 taps (frequency), then 3. These did best on validation data.
+      2 (time) and of 15 taps (frequency), then 3. These were chosen on validation data.
     - The branches are stacked along channels. Both attentions reduce the width by 8.
     - The fused map is flattened into 64 hidden units.
     - NALF's threshold rises linearly from 1/N to 1. Its weights are those of the focal loss, which

@@ -38,6 +38,7 @@ def confusion_matrices(results: Results, column: str) -> Figure:
         ax.set_xticks(range(len(classes)), classes, rotation=90, size=7)
         ax.set_yticks(range(len(classes)), classes, size=7)
         ax.tick_params(length=0)
+        ax.label_outer()
         ax.spines[:].set(visible=True, linewidth=0.4)
         ax.set_title(f"{name}: {np.trace(counts) / counts.sum():.1%}")
     figure.suptitle(_title(results, column))

@@ -31,10 +31,10 @@ def learning_curves(results: Results) -> Figure:
     validated = results.stack("history/validation_accuracy").size > 0
     figure, axes = panels(1 + validated, 2, 2.3)
     for (model, name), _ in with_labels(results.table).groupby(["model", "name"], sort=False):
-        rows, colour = results.where(model=model), look(model)["color"]
-        _over_epochs(axes[0], rows, "loss", color=colour, label=name)
+        rows, style = results.where(model=model), {**look(model), "ms": 4, "markevery": 0.15}
+        _over_epochs(axes[0], rows, "loss", label=name, **style)
         if validated:
-            _over_epochs(axes[1], rows, "validation_accuracy", 100, color=colour)
+            _over_epochs(axes[1], rows, "validation_accuracy", 100, **style)
             axes[1].set_ylabel("Validation accuracy (%)")
     axes[0].set(ylabel="Training loss", yscale="log")
     figure.legend(loc="outside right center")

@@ -68,6 +68,7 @@ def bars(table: pd.DataFrame) -> Figure:
             bar.set_alpha(1 if variant == "full" else 0.5)
         ax.bar_label(drawn, fmt="%.1f", padding=2, size="small")
         ax.set(title=snr, xlim=(0, 115), xticks=range(0, 101, 20))
+        ax.spines.bottom.set_bounds(0, 100)
     axes[0].invert_yaxis()
     figure.suptitle(f"{data_of(table)}, {table['regime'].iloc[0]}")
     figure.supxlabel("Accuracy (%)", size="medium")

@@ -80,14 +80,13 @@ def overlaps(windows: pd.DataFrame) -> pd.DataFrame:
 
 
 def examples(dataset: Dataset) -> list[Recording]:
-    """A recording of each kind of state: the first word of a label names its kind."""
-    kinds: dict[str, Recording] = {}
+    """A recording per class. If they are many, one per kind, which a label's first word names."""
+    by_class: dict[str, Recording] = {}
+    by_kind: dict[str, Recording] = {}
     for recording in dataset.recordings:
-        kinds.setdefault(recording.label, recording)
-    if len(kinds) > 5:
-        kinds = {r.label.split()[0]: r for r in reversed(kinds.values())}
-        return list(reversed(kinds.values()))[:MAX_PANELS]
-    return list(kinds.values())
+        by_class.setdefault(recording.label, recording)
+        by_kind.setdefault(recording.label.split()[0], recording)
+    return list((by_kind if len(by_kind) > 2 else by_class).values())[:MAX_PANELS]
 
 
 def waveforms(dataset: Dataset, seconds: float = 0.1) -> Figure:

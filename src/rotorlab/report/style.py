@@ -28,7 +28,7 @@ LOOKS = {
     "resnet18": (4, "p"),
     "drsn": (5, "h"),
     "bpnn": (5, "d"),
-    "mfacn": (5, "*"),
+    "mfacn": (7, "*"),
     "idrsn": (7, "X"),
     "rddan": (9, "<"),
 }

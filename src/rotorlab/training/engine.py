@@ -1,6 +1,7 @@
 """Execute any list of runs: skip the stored ones, place the rest, and gather the results."""
 
 import sys
+import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Any
@@ -24,7 +25,18 @@ from rotorlab.training.workers import train_on_cores
 
 
 def execute(planned: Sequence[Planned], settings: Settings) -> Results:
-    """Train whatever the run store lacks, and give the results of all of `planned`.
+    """Train whatever the run store lacks, and give the results of all of `planned`."""
+    rows: list[dict[str, Any]] = []
+    arrays = {}
+    for item, (key, outcome) in zip(planned, outcomes_of(planned, settings), strict=True):
+        rows += _rows(item, key, outcome)
+        arrays[f"{key}/classes"] = np.array(item.run.task.dataset.classes)
+        arrays |= {f"{key}/{name}": array for name, array in outcome.arrays.items()}
+    return Results(pd.DataFrame(rows).astype({"snr_db": float, "n_parameters": "Int64"}), arrays)
+
+
+def outcomes_of(planned: Sequence[Planned], settings: Settings) -> list[tuple[str, Outcome]]:
+    """Each run's key and outcome, from the store or from training.
 
     Each run is stored as it finishes. If some fail, the others finish before the error is raised.
     """
@@ -33,26 +45,21 @@ def execute(planned: Sequence[Planned], settings: Settings) -> Results:
     by_key = dict(zip(keys, planned, strict=True))
     outcomes = {key: outcome for key in by_key if (outcome := store.get(key))}
     missing = {key: item.run for key, item in by_key.items() if key not in outcomes}
-    print(f"{len(outcomes)} runs in the store, {len(missing)} to train", file=sys.stderr)
-    failures = {}
+    print(f"Runs: {len(outcomes)} in the store, {len(missing)} to train", file=sys.stderr)
+    failures = []
     for key, result in _train(missing, settings.params.device) if missing else ():
         if isinstance(result, Outcome):
             store.put(key, missing[key], result)
             outcomes[key] = result
+        elif isinstance(result, RotorlabError):
+            failures.append(f"{by_key[key]}: {result}")
         else:
-            failures[str(by_key[key])] = result
+            traceback.print_exception(result)
+            failures.append(f"{by_key[key]}: {result!r}")
     if failures:
-        lines = (f"{name}: {str(error) or repr(error)}" for name, error in failures.items())
         heading = f"{len(failures)} of {len(missing)} runs failed, and the others are stored:"
-        raise RotorlabError("\n  ".join([heading, *lines])) from next(iter(failures.values()))
-
-    rows: list[dict[str, Any]] = []
-    arrays = {}
-    for key, item in zip(keys, planned, strict=True):
-        rows += _rows(item, key, outcomes[key])
-        arrays[f"{key}/classes"] = np.array(item.run.task.dataset.classes)
-        arrays |= {f"{key}/{name}": array for name, array in outcomes[key].arrays.items()}
-    return Results(pd.DataFrame(rows).astype({"snr_db": float, "n_parameters": "Int64"}), arrays)
+        raise RotorlabError("\n  ".join([heading, *failures]))
+    return [(key, outcomes[key]) for key in keys]
 
 
 def _train(runs: Mapping[str, Run], choice: str) -> Iterator[tuple[str, Outcome | Exception]]:

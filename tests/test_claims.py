@@ -93,7 +93,7 @@ def test_what_makes_a_claim_not_comparable():
         (judge("didam (-10 dB)", ours.assign(dataset="mfpt"), dataset="mfpt"), "unknown class set"),
         (
             judge("didam beats idrsn (-10 dB to 0 dB)", ours, runs("didam", "idrsn", -10, [0.1])),
-            "idrsn is known only by its title; 1 of its 6 comparisons were run",
+            "idrsn is known only by its title; only 1 of 6 comparisons run, at -10 dB",
         ),
     ]:
         assert (row["verdict"], row["reason"]) == ("not comparable", reason)

@@ -77,9 +77,10 @@ def test_xjtu(project, xjtu):
     ("content", "message"),
     [
         (None, r"xjtu/20Hz/spurgear06\*\.txt: not found.*drive\.google\.com.*save it as"),
-        ("", r"spurgear06_2018\.txt: No columns"),
-        ("0,1\t0,2\n", r"spurgear06_2018\.txt: .*expected numbers only"),
-        ("0\t1\t2\n0\n", r"spurgear06_2018\.txt: row 2 has no number"),
+        ("", r"spurgear06_2018\.txt: .*no data"),
+        ("0,1\t0,2\n", r"spurgear06_2018\.txt: could not convert.*numbers only"),
+        ("0\t1\t2\n0\n", r"spurgear06_2018\.txt: the number of columns changed .* at row 2"),
+        ("0\tnan\n", r"spurgear06_2018\.txt: its second column"),
     ],
 )
 def test_a_bad_xjtu_file_is_named(project, xjtu, content, message):

@@ -4,11 +4,11 @@ doi 10.1016/j.ymssp.2021.108653. The files have tabs and no header, and their co
 twelve accelerometers and a pulse. MSDCAN's paper uses the first accelerometer.
 """
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from rotorlab.data.recordings import Dataset, Recording, resample
 from rotorlab.errors import RotorlabError
@@ -30,13 +30,15 @@ def read(name: str, paths: Mapping[str, Path]) -> Dataset:
 
 
 def _read_file(path: Path, label: str) -> Recording:
-    layout = "expected numbers only, separated by tabs: the time, then the accelerometers"
     try:
-        signal = pd.read_csv(path, sep="\t", header=None, usecols=[1], dtype=float).to_numpy().T
-    except ValueError as error:
-        raise RotorlabError(f"{path}: {str(error).splitlines()[0]}; {layout}") from None
-    if not np.isfinite(signal).all():
-        row = np.isfinite(signal).argmin() + 1
-        raise RotorlabError(f"{path}: row {row} has no number in its second column; {layout}")
+        with warnings.catch_warnings(action="error", category=UserWarning):  # such as "no data"
+            table = np.loadtxt(path, encoding="utf-8-sig", ndmin=2)
+        if table.shape[1] < 2 or not np.isfinite(table[:, 1]).all():
+            raise ValueError("its second column is missing, or is not all numbers")
+    except (ValueError, UserWarning) as error:
+        raise RotorlabError(
+            f"{path}: {str(error).split(';')[0].rstrip('.')}; expected the file as published, with "
+            "numbers only, separated by tabs"
+        ) from None
     fault_hz = None if label == "healthy" else SHAFT_HZ
-    return Recording(path.name, label, resample(signal, RATE_HZ, RATE_HZ), SHAFT_HZ, fault_hz)
+    return Recording(path.name, label, resample(table[:, 1], RATE_HZ, RATE_HZ), SHAFT_HZ, fault_hz)

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from rotorlab.report.style import snr_label
-from rotorlab.report.tables import half_interval
+from rotorlab.report.tables import half_interval, snr_order
 from rotorlab.results import Results
 
 TOLERANCE = 2.0  # points of accuracy
@@ -72,9 +72,11 @@ def _judge(claim: Any, results: Results) -> dict[str, Any]:
     if measures:
         ours, error, _ = min(measures, key=lambda measure: measure.mean - measure.error)
         low, high = ours - error, min(100, ours + error)
-        reasons = _differences(claim, pd.concat(measure.rows for measure in measures))
+        rows = pd.concat(measure.rows for measure in measures)
+        reasons = _differences(claim, rows)
         if len(measures) < len(cases):
-            reasons.append(f"{len(measures)} of its {len(cases)} comparisons were run")
+            at = ", ".join(snr_order(rows))
+            reasons.append(f"only {len(measures)} of {len(cases)} comparisons run, at {at}")
         if reasons:
             verdict = "not comparable"
         elif claim.ahead_of:
@@ -166,12 +168,12 @@ def for_reading(board: pd.DataFrame) -> pd.DataFrame:
 
     return pd.DataFrame(
         {
-            "Claim": row.claim + "†" * row.reconstruction,
+            "Claim": row.claim.replace(" dB", "\xa0dB") + "†" * row.reconstruction,
             "Data": row.dataset,
             "Source": row.source,
             "Published": figure(row.published, row.unit),
             "Ours": figure(row.ours, row.unit),
-            "95% interval": "" if np.isnan(row.ours) else f"{row.low:.1f} to {row.high:.1f}",
+            "95% interval": "" if np.isnan(row.ours) else f"{row.low:.1f}\xa0to\xa0{row.high:.1f}",
             "Verdict": row.verdict + (f": {row.reason}" if row.reason else ""),
         }
         for row in board.itertuples()

@@ -4,26 +4,34 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 
+from rotorlab.report.findings import at_focus, own_model
 from rotorlab.report.style import MARKERS, PALETTE, data_of, panels
 from rotorlab.report.tables import with_labels
 from rotorlab.results import Results
 
 
-def _per(results: Results, column: str) -> dict[str, Results]:
-    """The rows of each `SNR`, or of each model's `name`."""
+def views(results: Results) -> dict[str, Results]:
+    """Of one data set, the rows to show per `SNR` and per `model`, where there are several."""
+    rows = {"SNR": own_model(results), "model": at_focus(results)}
+    several = {per: shown for per, shown in rows.items() if len(_groups(shown, per)) > 1}
+    return several or {"SNR": rows["SNR"]}
+
+
+def _groups(results: Results, per: str) -> dict[str, Results]:
+    column = "name" if per == "model" else "SNR"
     table = with_labels(results.table).sort_values("snr_db", kind="stable")
     return {name: Results(rows, results.arrays) for name, rows in table.groupby(column, sort=False)}
 
 
-def _title(results: Results, column: str) -> str:
+def _title(results: Results, per: str) -> str:
     first = with_labels(results.table).iloc[0]
-    shared = first["name" if column == "SNR" else "SNR"]
+    shared = first["name" if per == "SNR" else "SNR"]
     return f"{data_of(results.table)}, {shared}, {first['regime']}"
 
 
-def confusion_matrices(results: Results, column: str) -> Figure:
-    """One matrix per `SNR` or per `name`, in per cent of the true class, over all seeds."""
-    groups, classes = _per(results, column), results.stack("classes")[0]
+def confusion_matrices(results: Results, per: str) -> Figure:
+    """One matrix per `SNR` or per `model`, in per cent of the true class, over all seeds."""
+    groups, classes = _groups(results, per), results.stack("classes")[0]
     columns = 2 if len(groups) == 4 or len(classes) > 10 else 3
     figure, axes = panels(len(groups), columns, 6.2 / columns, 1.3, sharex=True, sharey=True)
     for ax, (name, group) in zip(axes, groups.items(), strict=True):
@@ -41,15 +49,15 @@ def confusion_matrices(results: Results, column: str) -> Figure:
         ax.label_outer()
         ax.spines[:].set(visible=True, linewidth=0.4)
         ax.set_title(f"{name}: {np.trace(counts) / counts.sum():.1%}")
-    figure.suptitle(_title(results, column))
+    figure.suptitle(_title(results, per))
     figure.supxlabel("Predicted class", size="medium")
     figure.supylabel("True class", size="medium")
     return figure
 
 
-def tsne_maps(results: Results, column: str) -> Figure:
-    """One map per `SNR` or per `name`, of the first seed's sample of test windows."""
-    groups, classes = _per(results, column), results.stack("classes")[0]
+def tsne_maps(results: Results, per: str) -> Figure:
+    """One map per `SNR` or per `model`, of the first seed's sample of test windows."""
+    groups, classes = _groups(results, per), results.stack("classes")[0]
     columns = 2 if len(groups) == 4 else 3
     figure, axes = panels(len(groups), columns, 5.8 / columns)
     for ax, (name, group) in zip(axes, groups.items(), strict=True):
@@ -60,7 +68,7 @@ def tsne_maps(results: Results, column: str) -> Figure:
         ax.set(title=name, xticks=[], yticks=[])
         ax.spines[:].set(visible=True, linewidth=0.4)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", markerscale=2)
-    figure.suptitle(_title(results, column))
+    figure.suptitle(_title(results, per))
     return figure
 
 

@@ -63,9 +63,10 @@ def ranking(results: Results, column: str) -> str:
     where = _at(snr_label(snrs[0])) if len(snrs) == 1 else f"over {len(snrs)} SNRs"
     kind = "baseline" if column == "model" else "variant"
     place = 1 + (rivals > ours + 1e-9).sum()
+    takes = "shares" if np.isclose(rivals, ours).any() else "takes"
     return (
-        f"Among its {kind}s on {data_of(table)} {where}, `{means.index[0]}` takes place {place} of "
-        f"{len(means)} with {ours:.1f}%. The best {kind} is `{rivals.idxmax()}`, with "
+        f"Among its {kind}s on {data_of(table)} {where}, `{means.index[0]}` {takes} place {place} "
+        f"of {len(means)} with {ours:.1f}%. The best {kind} is `{rivals.idxmax()}`, with "
         f"{rivals.max():.1f}%."
     )
 

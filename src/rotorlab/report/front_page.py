@@ -117,7 +117,7 @@ def _study(study: str, results: Results, captions: dict[str, str]) -> list[str]:
             "\n".join(f"- {line}" for line in findings.summary(rows)),
             *_figure(f"{study}_{dataset}_accuracy.png", captions),
             tables.to_markdown(tables.accuracy_by_snr(rows.table)),
-            f"Accuracy in per cent; {tables.method_note(rows.table)}",
+            tables.caption("Accuracy", rows.table),
         ]
     return blocks
 

@@ -21,6 +21,8 @@ def notebook_page(notebook: Any, title: str) -> str:
     """An executed notebook, without its progress lines and warnings."""
     from nbconvert import HTMLExporter
 
+    # The defaults, which Papermill has replaced in the next cell.
+    notebook.cells = [c for c in notebook.cells if "parameters" not in c.metadata.get("tags", ())]
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]

@@ -37,7 +37,8 @@ def against_snr(table: pd.DataFrame, scores: Collection[str] = ("accuracy",)) ->
         paper = published_accuracies(table)
         paper = paper.assign(SNR=paper["snr_db"].map(snr_label)).query("SNR in @order")
         if score == "accuracy" and len(paper):
-            label = f"{paper['model'].iloc[0]}, published"
+            model, caveat = paper[["model", "caveat"]].iloc[0]
+            label = f"{model}, published" + (f"\n({caveat})" if caveat else "")
             ax.plot(paper["SNR"].map(order.index), paper["published"], "k+", ms=8, label=label)
         ax.set_xticks(range(len(order)), order)
         ax.set(xlabel="Test SNR", ylabel=f"{SCORES[score]} (%)")

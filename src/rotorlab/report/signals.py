@@ -136,7 +136,8 @@ def split_diagram(dataset: Dataset, windowing: Windowing) -> Figure:
             colour = PALETTE[PARTS.index(stretch.part)]
             ax.barh(stretch.recording.name, width, left=start, color=colour, lw=0)
     ax.invert_yaxis()
-    handles = [Patch(color=PALETTE[index], label=part) for index, part in enumerate(PARTS)]
+    used = (part for part in PARTS if getattr(windowing, part))
+    handles = [Patch(color=PALETTE[PARTS.index(part)], label=part) for part in used]
     figure.legend(handles=handles, loc="outside right center")
     return _labelled(figure, dataset, "Time (s)", "")
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from rotorlab.report.style import SCORES, snr_label
+from rotorlab.report.style import SCORES, data_of, snr_label
 
 DAGGER_NOTE = "† marks a reconstruction: its source gave too little to rebuild it exactly."
 
@@ -71,11 +71,11 @@ def variants(ablations: Mapping[str, Mapping[str, object]]) -> pd.DataFrame:
     return pd.DataFrame({"Variant": list(ablations), "Options": changes})
 
 
-def method_note(table: pd.DataFrame) -> str:
-    """How the figures in a table or plot of these rows came about."""
+def caption(subject: str, table: pd.DataFrame) -> str:
+    """For a table or plot of these rows: their data set, and how their figures came about."""
     n_seeds = table["seed"].nunique()
     seeds = f"mean ± 95% interval over {n_seeds} seeds" if n_seeds > 1 else "one seed, no interval"
-    note = f"{table['epochs'].max()} epochs; {seeds}."
+    note = f"{subject} on {data_of(table)}, in per cent; {table['epochs'].max()} epochs; {seeds}."
     return f"{note} {DAGGER_NOTE}" if table["reconstruction"].notna().any() else note
 
 

@@ -22,6 +22,7 @@ stages:
       - src/rotorlab/report/signals.py
       - src/rotorlab/report/style.py
       - src/rotorlab/stage.py
+      - src/rotorlab/training/hardware.py
       - src/rotorlab/training/plan.py
       - src/rotorlab/training/run.py
       - src/rotorlab/validation.py

@@ -7,13 +7,13 @@ import argparse
 import os
 import re
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import papermill
 
 from rotorlab.config import load_settings
 from rotorlab.errors import RotorlabError
+from rotorlab.report.pages import notebook_page
 
 NOTEBOOKS = {
     "download": "01_download",
@@ -30,26 +30,22 @@ def run_stage(stage: str, profile: str, study: str | None = None) -> Path:
     settings = load_settings(profile)
     name = NOTEBOOKS[stage].format(study=study)
     _prepare_environment(settings.root)
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(__import__, "nbconvert")  # a second of importing, while the kernel works
-        try:
-            notebook = papermill.execute_notebook(
-                str(settings.root / "notebooks" / f"{name}.ipynb"),
-                None,
-                parameters={"profile": profile, **({"study": study} if study else {})},
-                kernel_name="python3",
-                cwd=str(settings.root),
-                progress_bar=False,
-                stderr_file=sys.stderr,  # where the progress line is written
-                extra_arguments=["--log-level=CRITICAL", "--HistoryManager.enabled=False"],
-            )
-        except papermill.PapermillExecutionError as error:
-            if error.ename == RotorlabError.__name__:
-                raise RotorlabError(error.evalue) from None
-            trace = re.sub(r"\x1b\[[0-9;]*m", "", "\n".join(error.traceback))
-            raise RotorlabError(f"notebooks/{name}.ipynb failed:\n{trace}") from None
-
-    from rotorlab.report.pages import notebook_page
+    try:
+        notebook = papermill.execute_notebook(
+            str(settings.root / "notebooks" / f"{name}.ipynb"),
+            None,
+            parameters={"profile": profile, **({"study": study} if study else {})},
+            kernel_name="python3",
+            cwd=str(settings.root),
+            progress_bar=False,
+            stderr_file=sys.stderr,  # where the progress line is written
+            extra_arguments=["--log-level=CRITICAL", "--HistoryManager.enabled=False"],
+        )
+    except papermill.PapermillExecutionError as error:
+        if error.ename == RotorlabError.__name__:
+            raise RotorlabError(error.evalue) from None
+        trace = re.sub(r"\x1b\[[0-9;]*m", "", "\n".join(error.traceback))
+        raise RotorlabError(f"notebooks/{name}.ipynb failed:\n{trace}") from None
 
     folder = settings.report_folder if stage == "summary" else settings.stage_folder(stage, study)
     page = folder / "notebooks" / (f"{study}_{stage}.html" if study else f"{stage}.html")

@@ -24,7 +24,7 @@ def sources(settings: Settings, study: str) -> dict[str, Source]:
         "sim_gear": Simulated(simulator.gears),
         "sim_sweep": Simulated(simulator.sweep),
     }
-    if not known.keys() >= set(chosen.datasets):
+    if not known.keys() >= {*chosen.datasets, *chosen.windows.length_for}:
         import bearing_datasets
 
         # Ours win a clash of names. The package's own then go by bd_<name>.

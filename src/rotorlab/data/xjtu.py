@@ -32,12 +32,12 @@ def read(name: str, paths: Mapping[str, Path]) -> Dataset:
 def _read_file(path: Path, label: str) -> Recording:
     try:
         with warnings.catch_warnings(action="error", category=UserWarning):  # such as "no data"
-            table = np.loadtxt(path, encoding="utf-8-sig", ndmin=2)
+            table = np.loadtxt(path, encoding="utf-8-sig", comments=None, ndmin=2)
         if table.shape[1] < 2 or not np.isfinite(table[:, 1]).all():
             raise ValueError("its second column is missing, or is not all numbers")
     except (ValueError, UserWarning) as error:
         raise RotorlabError(
-            f"{path}: {str(error).split(';')[0].rstrip('.')}; expected the file as published, with "
+            f"{path}: {str(error).split('; use')[0].rstrip('.')}; expected the file as published, with "
             "numbers only, separated by tabs"
         ) from None
     fault_hz = None if label == "healthy" else SHAFT_HZ

@@ -10,6 +10,7 @@ from rotorlab.data.recordings import Dataset
 from rotorlab.data.task import Regime, Task
 from rotorlab.errors import RotorlabError
 from rotorlab.models import registry
+from rotorlab.training import hardware
 from rotorlab.training.run import Recipe, Run
 from rotorlab.validation import key_name
 
@@ -35,7 +36,9 @@ class Planned:
 
 
 def check(settings: Settings) -> None:
-    """Refuse unknown data sets, models and model options, before any work starts."""
+    """Refuse unknown data sets, models and options, or a missing GPU, before any work starts."""
+    if settings.params.device == "cuda":
+        hardware.pick_device("cuda")
     for model in settings.params.models:
         registry.check_name(model, key_name("models"))
         _options(settings, model)

@@ -36,9 +36,9 @@ def _read_file(path: Path, label: str) -> Recording:
         if table.shape[1] < 2 or not np.isfinite(table[:, 1]).all():
             raise ValueError("its second column is missing, or is not all numbers")
     except (ValueError, UserWarning) as error:
+        cause = str(error).split("; use")[0].rstrip(".")
         raise RotorlabError(
-            f"{path}: {str(error).split('; use')[0].rstrip('.')}; expected the file as published, with "
-            "numbers only, separated by tabs"
+            f"{path}: {cause}; expected the file as published: numbers only, separated by tabs"
         ) from None
     fault_hz = None if label == "healthy" else SHAFT_HZ
     return Recording(path.name, label, resample(table[:, 1], RATE_HZ, RATE_HZ), SHAFT_HZ, fault_hz)

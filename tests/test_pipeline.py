@@ -142,6 +142,8 @@ def test_a_mistake_in_params_stops_the_first_stage_with_one_line(tmp_path):
 def test_nbval_runs_every_notebook_as_it_is_opened(tmp_path):
     folder = clone(tmp_path)
     edit(folder, {"studies": list(TINY)})
+    for study in TINY.keys() - {"didam"}:  # the summary needs them, and the notebook opens on didam
+        run([sys.executable, "-m", "rotorlab.stage", "ablations", "tiny", study], folder)
     nbval = [sys.executable, "-m", "pytest", "--nbval-lax", "--nbval-current-env"]
     notebooks = sorted(folder.glob("notebooks/*.ipynb"))
     run([*nbval, *notebooks], folder)

@@ -63,7 +63,10 @@ class Results:
         arrays: dict[str, np.ndarray] = {}
         for folder in folders:
             if not (path := folder / "runs.csv").is_file():
-                raise RotorlabError(f"{path}: not found; run its notebook first, or `dvc repro`")
+                raise RotorlabError(
+                    f"{path}: not found; run `dvc repro`, or the {folder.parent.name} notebook "
+                    f"with study = {folder.name!r}"
+                )
             tables.append(
                 pd.read_csv(
                     path,

@@ -1,8 +1,8 @@
 """The scoreboard: the papers' claims in published.csv, joined to our runs.
 
 A row there is an accuracy in per cent or, if `ahead_of` names rivals, a ranking, whose figure is
-the smallest lead in points over any of them at any of its SNRs. With `from_snr_db`, the ranking is
-of how little accuracy is lost from that SNR. An ablation is written `model/variant`.
+the lead in points over the rival, and at the SNR, where it is least sure. With `from_snr_db`,
+it ranks how little accuracy is lost from that SNR. An ablation is written `model/variant`.
 """
 
 from itertools import product

@@ -15,7 +15,8 @@ DASHES = {"matched": "-", "augmented": "--", "clean": ":"}
 
 def against_snr(table: pd.DataFrame, scores: Collection[str] = ("accuracy",)) -> Figure:
     """One line per model and regime, and one panel per score. Crosses mark the paper's accuracy."""
-    order = snr_order(table)
+    order, paper = snr_order(table), published_accuracies(table)
+    paper = paper.assign(SNR=paper["snr_db"].map(snr_label)).query("SNR in @order")
     figure, axes = panels(len(scores), 2, 2.0 if len(scores) > 1 else 2.8, sharey=True)
     for ax, score in zip(axes, scores, strict=True):
         lines = summarise(table, score).groupby(["model", "name", "regime"], sort=False)
@@ -34,8 +35,6 @@ def against_snr(table: pd.DataFrame, scores: Collection[str] = ("accuracy",)) ->
                 markersize=4.5,
                 **look(model),
             )
-        paper = published_accuracies(table)
-        paper = paper.assign(SNR=paper["snr_db"].map(snr_label)).query("SNR in @order")
         if score == "accuracy" and len(paper):
             model, caveat = paper[["model", "caveat"]].iloc[0]
             label = f"{model}, published" + (f"\n({caveat})" if caveat else "")

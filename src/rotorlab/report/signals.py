@@ -80,7 +80,7 @@ def overlaps(windows: pd.DataFrame) -> pd.DataFrame:
 
 
 def examples(dataset: Dataset) -> list[Recording]:
-    """A recording per class. If they are many, one per kind, which a label's first word names."""
+    """A recording per kind (a label's first word), or per class if there are under three kinds."""
     by_class: dict[str, Recording] = {}
     by_kind: dict[str, Recording] = {}
     for recording in dataset.recordings:

@@ -122,6 +122,45 @@ stages:
     outs:
       - build/${item.profile}/ablations/${item.study}
 
+  robustness:
+    matrix:
+      profile: ["${profile}"]
+      part: ${beyond}
+    cmd: python -m rotorlab.stage robustness ${item.profile} ${item.part}
+    params:
+      - studies
+      - robustness
+      - models
+      - ablations
+      - profiles.${item.profile}
+    deps:
+      - build/${item.profile}/download/recordings.csv
+      - build/${item.profile}/train
+      - notebooks/05_${item.part}.ipynb
+      - src/rotorlab/config.py
+      - src/rotorlab/data
+      - src/rotorlab/dsp
+      - src/rotorlab/errors.py
+      - src/rotorlab/fingerprint.py
+      - src/rotorlab/models
+      - src/rotorlab/report/claims.py
+      - src/rotorlab/report/gallery.py
+      - src/rotorlab/report/inside.py
+      - src/rotorlab/report/page.css
+      - src/rotorlab/report/pages.py
+      - src/rotorlab/report/published.csv
+      - src/rotorlab/report/robustness.py
+      - src/rotorlab/report/rotornet.py
+      - src/rotorlab/report/scores.py
+      - src/rotorlab/report/style.py
+      - src/rotorlab/report/tables.py
+      - src/rotorlab/results.py
+      - src/rotorlab/stage.py
+      - src/rotorlab/training
+      - src/rotorlab/validation.py
+    outs:
+      - build/${item.profile}/robustness/${item.part}
+
   figures:
     matrix:
       profile: ["${profile}"]
@@ -155,6 +194,7 @@ stages:
     cmd: python -m rotorlab.stage summary ${item.profile}
     params:
       - studies
+      - beyond
     deps:
       - build/${item.profile}
       - notebooks/07_summary.ipynb

@@ -2,7 +2,9 @@
 
 profile: demo # demo: simulated, minutes. quick: real data, shortened. paper: real data, in full.
 studies: [msdcan, didam, mcvsattn]
+beyond: [rotornet, robustness] # what the papers did not do; [] leaves it out
 device: auto # or cpu, cuda
+cluster: null # or a dask scheduler's address, such as tcp://10.0.0.5:8786
 cwru_healthy_files: [97] # 97 to 100 were recorded at 0 to 3 hp
 
 # Each study, as its paper ran it. Its own model has the study's name.
@@ -12,6 +14,7 @@ msdcan:
   baselines: [cnn, transformer, svm, bpnn]
   regimes: [matched] # or clean, augmented. Baselines and ablations use the first.
   snr_db: [clean, 15, 10, 5]
+  augment_snr_db: [5, 30] # the range that `augmented` trains on
   windows: # per class
     {length: 1024, train: 20, validation: 0, test: 100, overlap: 0.3,
      length_for: {xjtu: 2048, phm09: 2048, sim_gear: 2048}}
@@ -22,36 +25,51 @@ msdcan:
   weight_decay: 0.0001
   clip_norm: 1.0
   patience: 5
+  rotornet: {steps: 300} # it joins with its own recipe; null leaves it out
 
 didam:
   datasets: [cwru, mfpt, mfpt15]
   baselines: [wdcnn, mcnn_lstm, amfcn, mel_cnn, drsn, idrsn, rddan]
   regimes: [matched, augmented]
   snr_db: [-10, -8, -6, -4, -2, 0]
-  augment_snr_db: [-10, 0] # the range that `augmented` trains on
+  augment_snr_db: [-10, 0]
   compare_on: first # baselines and ablations run on the first data set only
   windows: {length: 1024, train: 560, validation: 80, test: 240}
   seeds: 3
   epochs: 100
   batch_size: 128
   learning_rate: 0.001
+  rotornet: {steps: 10000}
 
 mcvsattn:
   datasets: [hit_sm, sim_sweep] # add thu and hust for the paper's: see docs/data.md
   baselines: [cnn, wdcnn, resnet18, mfacn, cnn_transformer]
   regimes: [clean]
   snr_db: [clean]
+  augment_snr_db: [5, 30]
   windows: {length: 1024, train: 180, validation: 30, test: 90}
   seeds: 10
   epochs: 200
   batch_size: 64
+  learning_rate: 0.001
+  rotornet: {steps: 2000}
+
+robustness:
+  models: [msdcan, didam, mcvsattn, wdcnn, rotornet]
+  datasets: {noise: cwru, unseen_load: cwru, unseen_speed: hit_sm, unseen_bearing: cwru_ends}
+  snr_db: -6
+  windows: {length: 1024, train: 560, validation: 80, test: 240}
+  bearings: {train: 160, test: 80, splits: 100, network_splits: 5, batch_size: 16} # 1 s windows
+  seeds: 3
+  steps: 2000
+  batch_size: 128
   learning_rate: 0.001
 
 # Constructor options, for a model wherever it runs.
 models:
   didam: {low_weight: 0.25, high_weight: 0.75} # NALF's weights
 
-# Variants of a study's own model: a name, and the options that differ.
+# Variants of a study's own model, and of RotorNet: a name, and the options that differ.
 ablations:
   msdcan:
     no_domain_features: {domain_features: false}
@@ -69,20 +87,42 @@ ablations:
     c_channel_only: {spatial_attention: false}
     d_spatial_only: {channel_attention: false}
     e_frozen_chirplets: {first_layer: frozen}
+  rotornet:
+    no_spectrum: {spectrum: false}
+    no_bursts: {bursts: false}
+    no_templates: {templates: 0}
+    no_surrogates: {surrogates: false}
+    adamw_only: {muon: false}
 
 # A profile replaces only the keys that it names.
 # compare_snr_db runs baselines and ablations at those SNRs alone.
 profiles:
   demo:
-    msdcan: {datasets: [sim_gear], compare_snr_db: [5], seeds: 1, windows: {test: 50}}
+    msdcan:
+      {datasets: [sim_gear], compare_snr_db: [5], seeds: 1, windows: {test: 50},
+       rotornet: {steps: 60, batch_size: 32}}
     didam:
       {datasets: [sim_bearing], compare_snr_db: [0], seeds: 1, epochs: 8, batch_size: 32,
-       windows: {train: 100, validation: 20, test: 40}}
+       windows: {train: 100, validation: 20, test: 40}, rotornet: {steps: 120, batch_size: 32}}
     mcvsattn:
       {datasets: [sim_sweep], seeds: 1, epochs: 8, batch_size: 32,
-       windows: {train: 60, validation: 20, test: 40}}
+       windows: {train: 60, validation: 20, test: 40}, rotornet: {steps: 120, batch_size: 32}}
+    robustness:
+      datasets:
+        {noise: sim_bearing, unseen_load: sim_bearing, unseen_speed: sim_speeds,
+         unseen_bearing: sim_bearing}
+      snr_db: 0
+      augment_snr_db: [-4, 4]
+      windows: {train: 40, validation: 0, test: 20}
+      bearings: {train: 12, test: 6, splits: 3, network_splits: 1, batch_size: 4}
+      seeds: 1
+      steps: 30
+      batch_size: 16
   quick:
     msdcan: {compare_snr_db: [5], seeds: 1}
-    didam: {compare_snr_db: [-8], seeds: 1, epochs: 15}
-    mcvsattn: {seeds: 1, epochs: 15}
+    didam: {compare_snr_db: [-8], seeds: 1, epochs: 15, rotornet: {steps: 300}}
+    mcvsattn: {seeds: 1, epochs: 15, rotornet: {steps: 300}}
+    robustness:
+      {seeds: 1, steps: 200, batch_size: 64, windows: {train: 280, validation: 0, test: 120},
+       bearings: {splits: 10, network_splits: 1, batch_size: 4}}
   paper: {}

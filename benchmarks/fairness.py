@@ -7,6 +7,7 @@ Each writes reports/benchmarks/<name>.csv. Finished runs come from the run store
 
 import argparse
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -43,6 +44,7 @@ def baselines(settings: Settings) -> pd.DataFrame:
     planned = [
         Planned("didam", model, "full", changed(run, model, epochs.get(model, 10)))
         for model in registry.MODELS
+        if model not in ("rotornet", "envelope")  # not the papers'
     ]
     table = engine.execute(planned, settings).table
     return table[["model", "reconstruction", "n_parameters", "epochs", "accuracy"]]
@@ -59,9 +61,9 @@ def full_epochs(settings: Settings) -> pd.DataFrame:
 class NoisePerWindow(Task):
     """Windows are cut first, and each gets its own fixed draw of noise."""
 
-    def windows(self, name: str, test_snr_db: float | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def windows(self, part: str, *evaluation: Any) -> tuple[np.ndarray, np.ndarray]:
         task = Task(self.dataset, self.windowing, "augmented", self.train_snr_db * 2, self.seed)
-        return task.windows(name, test_snr_db)
+        return task.windows(part, *evaluation)
 
 
 def didam_readings(settings: Settings) -> pd.DataFrame:

@@ -1,5 +1,10 @@
 """Models that exercise the engine's edges."""
 
+import os
+import time
+from pathlib import Path
+
+import torch
 from torch import nn
 
 from rotorlab.models.network import Network
@@ -22,6 +27,26 @@ class Synchronising(Dropping):
 
     def forward(self, windows):
         return super().forward(windows / windows.abs().max().item())
+
+
+class Fragile(Dropping):
+    """Logs each start in `folder`, and then does as `fate` says for its first `times` starts."""
+
+    def __init__(self, *shape, folder, fate, times=1):
+        super().__init__(*shape)
+        self.log, self.fate, self.times = Path(folder) / "starts", fate, times
+
+    def calibrate(self, inputs, labels):
+        with self.log.open("a", encoding="utf-8") as file:
+            file.write(f"{os.getpid()}\n")
+        if len(self.log.read_text(encoding="utf-8").split()) <= self.times:
+            if self.fate == "no memory":
+                raise torch.OutOfMemoryError("CUDA out of memory")
+            if self.fate == "hang":
+                time.sleep(600)
+            if self.fate == "bug":
+                raise KeyError("a bug")
+            os._exit(9)
 
 
 class Diverging(Dropping):

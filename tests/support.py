@@ -1,5 +1,6 @@
 """Small projects, data sets and runs for the tests."""
 
+import pkgutil
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from ruamel.yaml import YAML
 from rotorlab.data.recordings import Dataset, Recording
 from rotorlab.data.splits import Windowing
 from rotorlab.data.task import Task
+from rotorlab.dsp.bearings import BEARING_6205
 from rotorlab.models.registry import MODELS
 from rotorlab.training.lanes import train_together
 from rotorlab.training.run import Recipe, Run
@@ -26,6 +28,7 @@ TINY = {
         "seeds": 1,
         "epochs": 2,
         "batch_size": 16,
+        "rotornet": None,
     },
     "msdcan": {
         "datasets": ["sim_gear"],
@@ -34,6 +37,7 @@ TINY = {
         "windows": {"train": 6, "test": 6},
         "seeds": 2,
         "epochs": 2,
+        "rotornet": {"steps": 4, "batch_size": 8},
     },
     "mcvsattn": {
         "datasets": ["sim_sweep"],
@@ -41,14 +45,30 @@ TINY = {
         "windows": {"train": 10, "validation": 5, "test": 5},
         "seeds": 1,
         "epochs": 2,
+        "rotornet": None,
     },
+}
+ROBUSTNESS = {
+    "models": ["wdcnn", "rotornet"],
+    "datasets": {
+        "noise": "sim_gear",
+        "unseen_load": None,
+        "unseen_speed": "sim_speeds",
+        "unseen_bearing": "sim_bearing",
+    },
+    "windows": {"train": 6, "validation": 0, "test": 4},
+    "bearings": {"train": 4, "test": 2, "splits": 2, "network_splits": 1, "batch_size": 2},
+    "seeds": 1,
+    "steps": 2,
+    "batch_size": 8,
 }
 
 
 def make_project(folder):
     folder.mkdir(exist_ok=True)
     (folder / "params.yaml").write_bytes((REPOSITORY / "params.yaml").read_bytes())
-    edit(folder, {"profiles.tiny": TINY, "profile": "tiny", "device": "cpu", "studies": ["didam"]})
+    edit(folder, {"profiles.tiny": TINY | {"robustness": ROBUSTNESS}, "profile": "tiny"})
+    edit(folder, {"device": "cpu", "studies": ["didam"], "beyond": []})
     return folder
 
 
@@ -66,6 +86,10 @@ def edit(folder, changes):
     yaml.dump(params, folder / "params.yaml")
 
 
+def build(name, n_channels, n_classes, n_samples, **options):
+    return pkgutil.resolve_name(MODELS[name])(n_channels, n_classes, n_samples, **options)
+
+
 def tones(n_channels=1, n_samples=30_000):
     """Three classes that any working model tells apart: a tone each, in mild noise."""
     rng = np.random.default_rng(0)
@@ -73,8 +97,15 @@ def tones(n_channels=1, n_samples=30_000):
     for hz in (300, 1100, 2300):
         tone = np.sin(2 * np.pi * hz * np.arange(n_samples) / 12_000)
         signal = tone + 0.3 * rng.standard_normal((n_channels, n_samples))
-        recordings.append(Recording(f"{hz}.mat", f"{hz} Hz", signal.astype(np.float32), 30.0))
+        recordings.append(
+            Recording(
+                f"{hz}.mat", f"{hz} Hz", signal.astype(np.float32), 30.0, bearing=BEARING_6205
+            )
+        )
     return Dataset("tones", 12_000, tuple(recordings), simulated=True, checksum="tones")
+
+
+OWN_RECIPE = {"anneal": True, "muon": True, "crops": True, "surrogates": True}
 
 
 def small_run(model="wdcnn", regime="matched", seed=0, options=None, dataset=None, **recipe):

@@ -2,10 +2,10 @@
 
 import pytest
 import torch
-from support import CPU, REPOSITORY, small_run
+from support import CPU, REPOSITORY, build, small_run
 
 from rotorlab.config import load_settings
-from rotorlab.models import didam, mcvsattn, msdcan, registry
+from rotorlab.models import didam, mcvsattn, msdcan
 from rotorlab.training.loop import Trainer
 
 ABLATIONS = load_settings(root=REPOSITORY).params.ablations
@@ -43,7 +43,7 @@ GONE = {
 
 def parts_at_work(name, options):
     """The parts that one step of training really passes through."""
-    model, used = registry.build(name, 1, 4, 1024, **options), set()
+    model, used = build(name, 1, 4, 1024, **options), set()
     for module in model.modules():
         names = [part for part, kind in PARTS[name].items() if isinstance(module, kind)]
         if isinstance(module, torch.nn.Conv2d) and module.kernel_size == (1, 64):
@@ -65,7 +65,7 @@ def test_the_named_part_is_gone(model, name):
 def test_only_frozen_chirplets_stay_as_they_began(frozen):
     options = ABLATIONS["mcvsattn"]["e_frozen_chirplets"] if frozen else {}
     trainer = Trainer(small_run("mcvsattn", options=options, epochs=1), CPU)
-    list(trainer.fit(trainer.step))
+    list(trainer.fit())
     before, after = trainer.model.inspect()["chirplets"]
     assert torch.equal(before, after) == frozen
 
@@ -73,7 +73,7 @@ def test_only_frozen_chirplets_stay_as_they_began(frozen):
 @pytest.mark.parametrize("tokens", [False, True])
 def test_msdcans_queries_and_keys_matter_only_with_real_tokens(tokens):
     options = ABLATIONS["msdcan"]["real_tokens"] if tokens else {}
-    model = registry.build("msdcan", 1, 4, 1024, **options)
+    model = build("msdcan", 1, 4, 1024, **options)
     model(*model.prepare(torch.randn(4, 1, 1024))).square().sum().backward()
     for attention in model.cross_attention.children():
         queries, keys, values = attention.in_proj_weight.grad.chunk(3)

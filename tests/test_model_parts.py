@@ -5,10 +5,10 @@ from math import cos, exp, log, pi, sin, sqrt
 import numpy as np
 import pytest
 import torch
+from support import build
 
 from rotorlab.dsp.features import DOMAINS, domain_features
 from rotorlab.dsp.vmd import vmd
-from rotorlab.models import registry
 from rotorlab.models.layers import as_map
 from rotorlab.models.mcvsattn import MAX_ALPHA, ChannelGate, Chirplets, JointAttention
 from rotorlab.models.shrinkage import SoftThreshold
@@ -38,7 +38,7 @@ def test_cyclic_features_find_the_modulation():
 
 @pytest.mark.parametrize("name", ["msdcan", "svm"])
 def test_the_scaler_is_fitted_once_on_what_it_is_given(name):
-    model = registry.build(name, 1, 2, 1024)
+    model = build(name, 1, 2, 1024)
     inputs = model.prepare(torch.randn(8, 1, 1024))
     model.calibrate(inputs, torch.arange(8) % 2)
     model(*model.prepare(torch.rand(8, 1, 1024)))
@@ -47,7 +47,7 @@ def test_the_scaler_is_fitted_once_on_what_it_is_given(name):
 
 
 def test_msdcans_shapes_are_those_of_its_equations():
-    model = registry.build("msdcan", 1, 10, 1024)
+    model = build("msdcan", 1, 10, 1024)
     first = model.encoder[0][0]
     assert (first.kernel_size[1], first.stride[1], first.padding[1]) == (64, 8, 28)
     layers = [model.project_deep[0], model.project_domains[0], model.fusion[0], *model.hidden[::3]]

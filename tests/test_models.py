@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import pytest
 import torch
-from support import CPU, REPOSITORY, assert_same, small_run, tones, train_all
+from support import CPU, REPOSITORY, assert_same, build, small_run, tones, train_all
 
 from rotorlab.config import load_settings
 from rotorlab.data.noise import standardise
 from rotorlab.models import registry
 from rotorlab.models.registry import MODELS
 from rotorlab.training import hardware
+from rotorlab.training.plan import RECIPE_KEYS
 from rotorlab.training.run import Outcome
 
 ABLATIONS = load_settings(root=REPOSITORY).params.ablations
@@ -18,19 +19,27 @@ VARIANTS = {name: (name, {}) for name in MODELS} | {
     f"{model}/{name}": (model, options)
     for model, variants in ABLATIONS.items()
     for name, options in variants.items()
+    if not options.keys() & RECIPE_KEYS
 }
 every_variant = pytest.mark.parametrize(("name", "options"), VARIANTS.values(), ids=VARIANTS)
 SMALLER = {"resnet18": {"width": 16}}  # for speed, where a test trains
 GPUS = [torch.device("cuda", 0)] if torch.cuda.is_available() else []
 
 
+def prepared(model, windows):
+    rates = torch.tensor([5.4, 3.6, 4.7, 0.4, 1]).expand(len(windows), 5) / 400
+    return model.prepare(windows, *[rates] * model.reads_fault_rates)
+
+
 def ready(name, options, n_channels=1, n_classes=4, n_samples=1024):
     """A calibrated model, with prepared inputs and their labels."""
     torch.manual_seed(0)
-    model = registry.build(name, n_channels, n_classes, n_samples, **options)
+    model = build(name, n_channels, n_classes, n_samples, **options)
     labels = torch.arange(3 * n_classes) % n_classes
-    inputs = model.prepare(standardise(torch.randn(len(labels), n_channels, n_samples)))
+    windows = standardise(torch.randn(len(labels), n_channels, n_samples))
+    inputs = prepared(model, windows)
     model.calibrate(inputs, labels)
+    model.study(lambda chosen: windows[chosen], labels)
     return model, inputs, labels
 
 
@@ -38,12 +47,12 @@ def test_every_model_file_is_registered():
     folder = REPOSITORY / "src" / "rotorlab" / "models"
     signature = "n_classes: int"
     files = {path.stem for path in folder.glob("*.py") if signature in path.read_text("utf-8")}
-    assert files - {"registry"} == set(MODELS)
+    assert files - {"templates"} == set(MODELS)
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_reconstruction_says_so(name):
-    said = "reconstruct" in type(registry.build(name, 1, 2, 1024)).__doc__
+    said = "reconstruct" in type(build(name, 1, 2, 1024)).__doc__
     assert said == (name in registry.RECONSTRUCTIONS)
 
 
@@ -64,7 +73,7 @@ def test_shapes(name, options, n_channels, n_classes, n_samples):
 @every_variant
 def test_silence_gives_finite_outputs_and_gradients(name, options):
     model, _, labels = ready(name, options)
-    logits = model(*model.prepare(torch.zeros(len(labels), 1, 1024)))
+    logits = model(*prepared(model, torch.zeros(len(labels), 1, 1024)))
     assert logits.isfinite().all()
     if parameters := [p for p in model.parameters() if p.requires_grad]:
         model.objective(logits, labels, torch.tensor(0.5))["loss"].backward()
@@ -72,7 +81,7 @@ def test_silence_gives_finite_outputs_and_gradients(name, options):
 
 
 @pytest.mark.parametrize("device", [CPU, *GPUS], ids=str)
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "envelope"])  # blind to tones
 def test_a_small_task_is_learnt(name, device):
     run = small_run(name, options=SMALLER.get(name), epochs=8, learning_rate=2e-3)
     run = replace(run, task=replace(run.task, windowing=replace(run.task.windowing, train=48)))
@@ -97,12 +106,12 @@ def test_bfloat16_trains_and_evaluates(name, monkeypatch):
 
 
 def test_mcnn_lstm_has_its_papers_size():
-    model = registry.build("mcnn_lstm", 1, 10, 250)
+    model = build("mcnn_lstm", 1, 10, 250)
     sizes = [p.numel() for name, p in model.named_parameters() if "bias_hh" not in name]
     assert sum(sizes) == 91_900
 
 
 def test_resnet18_has_eighteen_layers():
-    model = registry.build("resnet18", 1, 10, 1024)
+    model = build("resnet18", 1, 10, 1024)
     weighted = [m for m in model.modules() if isinstance(m, torch.nn.Conv2d | torch.nn.Linear)]
     assert len(weighted) == 18 + 3  # and three shortcuts that project

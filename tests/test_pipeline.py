@@ -21,6 +21,7 @@ from rotorlab import fingerprint
 from rotorlab.stage import NOTEBOOKS
 
 STAGES = YAML(typ="safe").load(REPOSITORY / "dvc.yaml")["stages"]
+PAPER_STAGES = [stage for stage in STAGES if stage != "robustness"]
 ENVIRONMENT = {
     **os.environ,
     "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
@@ -62,7 +63,7 @@ def scores(path):
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     folder = clone(tmp_path_factory.mktemp("pipeline") / "mon prôjet")
-    assert stages_run(run(REPRO, folder)) == list(STAGES)
+    assert stages_run(run(REPRO, folder)) == PAPER_STAGES
     return folder
 
 
@@ -74,7 +75,7 @@ class TestFinishedPipeline:
     def test_the_report_is_whole_offline_and_labelled(self, finished):
         report = finished / "reports" / "tiny"
         pages = [report / "index.html", *report.glob("notebooks/*.html")]
-        assert len(pages) == 1 + len(STAGES)
+        assert len(pages) == 1 + len(PAPER_STAGES)
         for page in pages:
             html = page.read_text(encoding="utf-8")
             assert "<script" not in html
@@ -141,13 +142,17 @@ def test_a_mistake_in_params_stops_the_first_stage_with_one_line(tmp_path):
 @pytest.mark.xdist_group("nbval")
 def test_nbval_runs_every_notebook_as_it_is_opened(tmp_path):
     folder = clone(tmp_path)
-    edit(folder, {"studies": list(TINY)})
+    edit(folder, {"studies": list(TINY), "beyond": ["rotornet", "robustness"]})
     for study in TINY.keys() - {"didam"}:  # the summary needs them, and the notebook opens on didam
         run([sys.executable, "-m", "rotorlab.stage", "ablations", "tiny", study], folder)
     nbval = [sys.executable, "-m", "pytest", "--nbval-lax", "--nbval-current-env"]
+    edit(folder, {"profiles.tiny.didam.rotornet": {"steps": 4, "batch_size": 8}})
     notebooks = sorted(folder.glob("notebooks/*.ipynb"))
     run([*nbval, *notebooks], folder)
-    assert set(scores(folder / "reports/tiny/runs.csv")["study"]) == set(TINY)
+    assert set(scores(folder / "reports/tiny/runs.csv")["study"]) == {*TINY, "robustness"}
+    page = (folder / "reports/tiny/README.md").read_text(encoding="utf-8")
+    assert len(re.findall(r"\(figures/robustness_\w+\.png\)", page)) == 6
+    assert "at equal budget it" in page
 
 
 @pytest.mark.parametrize("stage", STAGES)

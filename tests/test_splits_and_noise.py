@@ -1,5 +1,6 @@
 from dataclasses import replace
 from itertools import pairwise
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -9,9 +10,10 @@ from hypothesis import strategies as st
 from support import CPU, small_run, tones
 
 from rotorlab.data.noise import add_noise, standardise
-from rotorlab.data.recordings import Dataset, Recording, resample
+from rotorlab.data.recordings import Dataset, Recording
 from rotorlab.data.splits import PARTS, Windowing, split
 from rotorlab.data.task import Task
+from rotorlab.dsp.resampling import resample
 from rotorlab.errors import RotorlabError
 from rotorlab.report.signals import windows_table
 from rotorlab.training.batches import Batches
@@ -25,6 +27,12 @@ def numbered(lengths, sweeps=False):
         for i, (a, b) in enumerate(pairwise(edges))
     )
     return Dataset("numbered", 1, tuple(recordings))
+
+
+def raw_windows(task, part):
+    with patch("rotorlab.data.task.standardise", lambda windows: windows):
+        windows, labels = task.windows(part)
+    return windows[:, 0], labels
 
 
 def snr_db(clean, noisy):
@@ -47,13 +55,13 @@ def test_no_sample_lies_in_two_parts_and_classes_are_balanced(lengths, sweeps, w
     task = Task(numbered(lengths, sweeps), windowing, "clean", (), 0)
     samples = []
     for name in (name for name in PARTS if getattr(windowing, name)):
-        part = task.part(name)
-        windows = part.raw_windows[:, 0]
-        assert np.bincount(part.labels).tolist() == [getattr(windowing, name)] * 2
+        windows, labels = raw_windows(task, name)
+        signal = np.hstack(task.signals(name))[0]
+        assert np.bincount(labels).tolist() == [getattr(windowing, name)] * 2
         assert (np.diff(windows) == 1).all(), "a window is contiguous"
         assert len(np.unique(windows[:, 0])) == len(windows), "windows are distinct"
-        assert np.isin(windows, part.signal).all()
-        samples.append(part.signal[0])  # all that augmentation may crop from
+        assert np.isin(windows, signal).all()
+        samples.append(signal)  # all that augmentation may crop from
     assert len(np.unique(np.concatenate(samples))) == sum(map(len, samples))
 
 
@@ -70,8 +78,8 @@ def test_a_few_shot_study_cuts_right_after_its_training_windows():
 
 def test_every_part_of_a_sweep_sees_every_tenth_of_it():
     task = Task(numbered([50_000], sweeps=True), Windowing(100, 60, 10, 30), "clean", (), 0)
-    for part in map(task.part, PARTS):
-        assert set(part.raw_windows[part.labels == 0, 0, 0] // 5000) == set(range(10))
+    for windows, labels in (raw_windows(task, part) for part in PARTS):
+        assert set(windows[labels == 0, 0] // 5000) == set(range(10))
 
 
 def test_a_short_stretch_overlaps_more_and_the_table_says_how_much():
@@ -112,8 +120,8 @@ def test_every_test_window_has_the_snr_asked_for(asked, seed):
 def test_matched_training_has_one_fixed_draw_scaled_to_each_stretch():
     matched, clean = small_run().task, small_run(regime="clean").task
     for name in ("train", "validation"):
-        noisy, signal = matched.part(name).signal, clean.part(name).signal
-        np.testing.assert_array_equal(noisy, small_run().task.part(name).signal)
+        noisy, signal = np.hstack(matched.signals(name)), np.hstack(clean.signals(name))
+        np.testing.assert_array_equal(noisy, np.hstack(small_run().task.signals(name)))
         np.testing.assert_allclose(
             snr_db(signal.reshape(3, -1), noisy.reshape(3, -1)), 0, atol=1e-3
         )

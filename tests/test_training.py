@@ -5,13 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from support import CPU, assert_same, small_run, train_all
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+from support import CPU, OWN_RECIPE, assert_same, small_run, train_all
 
+from rotorlab.data.recordings import Dataset, Recording
 from rotorlab.errors import RotorlabError
 from rotorlab.training import graphs, hardware, lanes
 from rotorlab.training.evaluation import predict, score
 from rotorlab.training.loop import Trainer
-from rotorlab.training.workers import train_on_cores
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 GPU = torch.device("cuda", 0)
@@ -80,16 +83,6 @@ def test_a_result_does_not_depend_on_its_neighbours(device):
         assert_same(outcome, *train_all([run], device))
 
 
-def test_worker_processes_give_the_same_results_however_many_there_are():
-    runs = {str(seed): small_run(seed=seed, regime="augmented") for seed in range(3)}
-    steps = {}
-    one, two = (dict(train_on_cores(runs, n, steps.__setitem__)) for n in (1, 2))
-    for key in runs:
-        assert_same(one[key], two[key])
-    assert not np.array_equal(one["0"].arrays["history/loss"], one["1"].arrays["history/loss"])
-    assert steps == {key: run.n_steps for key, run in runs.items()}
-
-
 def test_a_run_that_diverges_does_not_stop_the_others(device):
     bad, good = train_all([small_run("odd_models:Diverging"), small_run()], device, at_once=2)
     assert isinstance(bad, RotorlabError)
@@ -105,23 +98,26 @@ def test_the_best_epoch_on_validation_is_the_one_tested(device):
         if trainer.progress > 0.9:
             trainer.model.classifier.weight.data.zero_()
 
-    list(trainer.fit(sabotaged_step))
+    list(trainer.fit(lambda step: sabotaged_step if step == trainer.step else step))
     history = [epoch["validation_accuracy"].item() for epoch in trainer.history]
     inputs, labels = trainer.inputs_of("validation")
-    accuracy = score(predict(trainer.model.eval(), inputs), labels)[0]["accuracy"]
+    accuracy = score(predict(trainer.model.eval(), inputs), labels, trainer.run.task.dataset)[0][
+        "accuracy"
+    ]
     assert history[-1] < accuracy == pytest.approx(max(history))
 
 
-def test_the_test_part_has_no_effect_on_training():
-    run = small_run()
+@pytest.mark.parametrize("recipe", [{}, {"model": "rotornet", **OWN_RECIPE}], ids=len)
+def test_the_test_part_has_no_effect_on_training(recipe):
+    run = small_run(**recipe)
     recordings = [replace(r, signal=r.signal.copy()) for r in run.task.dataset.recordings]
     for recording in recordings:
         recording.signal[:, 21_000:] = np.random.default_rng(0).standard_normal(9000)
-    other = small_run(dataset=replace(run.task.dataset, recordings=tuple(recordings)))
+    other = small_run(**recipe, dataset=replace(run.task.dataset, recordings=tuple(recordings)))
     first, second = (Trainer(r, CPU) for r in (run, other))
     for trainer in (first, second):
         torch.manual_seed(0)
-        list(trainer.fit(trainer.step))
+        list(trainer.fit())
     torch.testing.assert_close(first.model.state_dict(), second.model.state_dict(), atol=0, rtol=0)
 
 
@@ -132,12 +128,23 @@ def test_bfloat16_learns_too(device, monkeypatch):
     assert outcome.scores[0]["accuracy"] > 0.9
 
 
-def test_scores_are_macro_averages():
-    logits = torch.tensor([[2.0, 0], [1, 0], [3, 0], [0, 1]])
-    scores, confusion = score(logits, np.array([0, 0, 1, 1]))
-    assert confusion.tolist() == [[2, 0], [1, 1]]
-    expected = {"accuracy": 3 / 4, "precision": 5 / 6, "recall": 3 / 4, "f1": 11 / 15, "auroc": 0.5}
-    assert scores == pytest.approx(expected)
+@given(st.integers(0, 99), st.integers(2, 5), st.booleans())
+def test_scores_are_those_of_scikit_learn(seed, n_classes, background):
+    torch.manual_seed(seed)
+    labels, logits = torch.arange(60) % n_classes, torch.randn(60, n_classes).round()  # with ties
+    names = [str(label) for label in (0, 0, *range(n_classes))]
+    dataset = Dataset("d", 1, tuple(Recording("", name, None, 1) for name in names))
+    scores, confusion = score(logits, labels, replace(dataset, background="0" * background))
+    chances = logits.double().softmax(1).numpy()
+    truth, said = labels.numpy(), chances.argmax(1)
+    macro = metrics.precision_recall_fscore_support(truth, said, average="macro", zero_division=0)
+    auroc = metrics.roc_auc_score(
+        np.eye(n_classes)[truth][:, int(background) :],
+        chances[:, int(background) :],
+        sample_weight=1 + 2 * background * (truth == 0),
+    )
+    assert list(scores.values()) == pytest.approx([np.mean(truth == said), *macro[:3], auroc])
+    np.testing.assert_array_equal(confusion, metrics.confusion_matrix(truth, said))
 
 
 def test_a_failed_capture_starts_the_run_again(monkeypatch):
@@ -154,7 +161,7 @@ def test_a_failed_capture_starts_the_run_again(monkeypatch):
     [expected] = train_all([small_run()])
     monkeypatch.setattr(lanes.Lane, "_accelerate", accelerate)
     assert_same(expected, *train_all([small_run()]))
-    assert len(captures) == 2
+    assert len(set(captures)) == 2
 
 
 @needs_gpu
@@ -169,6 +176,6 @@ def test_a_model_that_cannot_be_captured_still_trains(noticed_in_warm_up, monkey
 
 def test_the_device_is_picked_and_a_missing_one_is_refused(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert hardware.pick_device("auto") == CPU
+    assert set(hardware.pick_devices("auto")) == {CPU}
     with pytest.raises(RotorlabError, match=r"params\.yaml: device: .* finds no CUDA device"):
-        hardware.pick_device("cuda")
+        hardware.pick_devices("cuda")

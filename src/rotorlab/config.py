@@ -10,10 +10,11 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_va
 from ruamel.yaml import YAML, YAMLError
 
 from rotorlab.errors import RotorlabError, suggest
-from rotorlab.validation import STRICT, key_name, validate
+from rotorlab.validation import STRICT, Schema, key_name, validate
 
 StudyName = Literal["msdcan", "didam", "mcvsattn"]
 STUDIES = get_args(StudyName)
+Beyond = Literal["rotornet", "robustness"]
 MAX_SAMPLES_PER_CLASS = 10**8
 
 
@@ -45,6 +46,11 @@ Snrs = Annotated[list[Annotated[Decibels | None, BeforeValidator(_snr_or_clean)]
 Horsepower = Annotated[int, Field(ge=0, le=3)]
 WindowLength = Annotated[int, Field(ge=512, le=65_536)]
 MayBeEmpty = BeforeValidator(lambda section: {} if section is None else section)
+Range = Annotated[list[Decibels], Field(min_length=2, max_length=2)]
+Seeds = Annotated[int, Field(ge=1, le=1000)]
+Steps = Annotated[int, Field(ge=1, le=10**7)]
+BatchSize = Annotated[int, Field(ge=2, le=65_536)]
+LearningRate = Annotated[float, Field(gt=0, le=1)]
 Options = dict[str, Any]  # a model's constructor arguments, which the registry checks
 
 
@@ -66,6 +72,17 @@ class Windows(BaseModel):
         return self
 
 
+class RotorNetRecipe(BaseModel):
+    model_config = STRICT
+
+    steps: Steps = 2000
+    batch_size: BatchSize = 128
+    learning_rate: LearningRate = 0.01
+    weight_decay: Annotated[float, Field(ge=0, le=1)] = 0.05
+    muon: bool = True
+    surrogates: bool = True
+
+
 class Study(BaseModel):
     """One study under one profile. Its main model has the study's name."""
 
@@ -76,17 +93,69 @@ class Study(BaseModel):
     baselines: Annotated[list[str], Distinct]
     regimes: Annotated[list[Literal["matched", "clean", "augmented"]], Listed, Distinct]
     snr_db: Snrs
-    augment_snr_db: Annotated[list[Decibels], Field(min_length=2, max_length=2)] = [-10.0, 0.0]
+    augment_snr_db: Range = [-10.0, 0.0]
     compare_on: Literal["first", "all"] = "all"
     compare_snr_db: Snrs | None = None
     windows: Windows
-    seeds: int = Field(ge=1, le=1000)
+    seeds: Seeds
     epochs: int = Field(ge=1, le=100_000)
-    batch_size: int = Field(ge=2, le=65_536)
-    learning_rate: float = Field(gt=0, le=1)
+    batch_size: BatchSize
+    learning_rate: LearningRate
     weight_decay: float = Field(0.0, ge=0, le=1)
     clip_norm: float | None = Field(None, gt=0)
     patience: int | None = Field(None, ge=0)
+    rotornet: RotorNetRecipe | None = None
+
+    @property
+    def dataset_names(self) -> list[str]:
+        return self.datasets
+
+
+class Questions(BaseModel):
+    """The data set of each part of the robustness study. Without one, that part is left out."""
+
+    model_config = STRICT
+
+    noise: str | None = None
+    unseen_load: str | None = None
+    unseen_speed: str | None = None
+    unseen_bearing: str | None = None
+
+    @model_validator(mode="after")
+    def _asks_something(self) -> Self:
+        if not any(name for _, name in self):
+            raise ValueError("name at least one data set, or take robustness out of `beyond`")
+        return self
+
+
+class Bearings(BaseModel):
+    model_config = STRICT
+
+    train: int = Field(ge=2, le=5000)
+    test: int = Field(ge=1, le=5000)
+    splits: Seeds
+    network_splits: int = Field(ge=0)
+    batch_size: BatchSize
+
+
+class Robustness(BaseModel):
+    model_config = STRICT
+
+    models: Annotated[list[str], Listed, Distinct]
+    datasets: Questions
+    cwru_loads_hp: Annotated[list[Horsepower], Listed, Distinct] = [0, 1, 2, 3]
+    snr_db: Decibels
+    augment_snr_db: Range = [-10.0, 0.0]
+    windows: Windows
+    bearings: Bearings
+    seeds: Seeds
+    steps: Steps
+    batch_size: BatchSize
+    learning_rate: LearningRate
+
+    @property
+    def dataset_names(self) -> list[str]:
+        return list(dict.fromkeys(name for _, name in self.datasets if name))
 
 
 class Params(BaseModel):
@@ -96,14 +165,17 @@ class Params(BaseModel):
 
     profile: str
     studies: Annotated[list[StudyName], Listed, Distinct]
+    beyond: Annotated[list[Beyond], Distinct] = []
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    cluster: str | None = None
     cwru_healthy_files: Annotated[list[Annotated[int, Field(ge=97, le=100)]], Listed, Distinct]
     msdcan: Options = {}
     didam: Options = {}
     mcvsattn: Options = {}
+    robustness: Options = {}
     models: Annotated[dict[str, Options], MayBeEmpty]
-    ablations: dict[StudyName, Annotated[dict[Name, Options], MayBeEmpty]]
-    profiles: dict[Name, Annotated[dict[StudyName, Options], MayBeEmpty]]
+    ablations: dict[Literal[StudyName, "rotornet"], Annotated[dict[Name, Options], MayBeEmpty]]
+    profiles: dict[Name, Annotated[dict[Literal[StudyName, "robustness"], Options], MayBeEmpty]]
 
 
 @dataclass(frozen=True)
@@ -117,10 +189,16 @@ class Settings:
     def study(self, name: str) -> Study:
         if name not in STUDIES:
             raise RotorlabError(f"unknown study '{name}'; {suggest(name, STUDIES)}")
+        return self._section(Study, name)
+
+    def robustness(self) -> Robustness:
+        return self._section(Robustness, "robustness")
+
+    def _section(self, schema: type[Schema], name: str) -> Schema:
         section = getattr(self.params, name)
-        validate(Study, section, name)
+        validate(schema, section, name)
         merged = _merge(section, self._overrides(name))
-        return validate(Study, merged, "profiles", self.profile, name)
+        return validate(schema, merged, "profiles", self.profile, name)
 
     def key(self, study: str, *path: str) -> str:
         """Where a study's setting stands in params.yaml, for an error message."""
@@ -174,6 +252,8 @@ def load_settings(profile: str | None = None, root: Path | str | None = None) ->
         for study in STUDIES:
             if getattr(params, study) or study in params.studies:
                 Settings(path.parent, name, params).study(study)
+        if params.robustness or "robustness" in params.beyond:
+            Settings(path.parent, name, params).robustness()
     return Settings(path.parent, profile, params)
 
 

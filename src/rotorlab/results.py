@@ -8,10 +8,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from rotorlab.config import Settings
+from rotorlab.config import STUDIES, Settings
 from rotorlab.errors import RotorlabError
 
-IDENTITY = ["study", "dataset", "model", "variant", "protocol", "regime", "noise", "snr_db", "seed"]
+IDENTITY = [
+    *("study", "dataset", "model", "variant", "protocol", "regime", "noise", "snr_db", "seed"),
+    *("fold", "train_noise", "scaling"),
+]
+TYPES = {"snr_db": float, **dict.fromkeys(("n_parameters", "epochs", "steps"), "Int64")}
 
 
 @dataclass(frozen=True)
@@ -65,12 +69,12 @@ class Results:
             if not (path := folder / "runs.csv").is_file():
                 raise RotorlabError(
                     f"{path}: not found; run `dvc repro`, or the {folder.parent.name} notebook "
-                    f"with study = {folder.name!r}"
+                    f"for {folder.name!r}"
                 )
             tables.append(
                 pd.read_csv(
                     path,
-                    dtype={"key": str, "variant": str, "snr_db": float, "n_parameters": "Int64"},
+                    dtype={"key": str, "variant": str, "dataset": str, **TYPES},
                     keep_default_na=False,
                     na_values=[""],
                 )
@@ -80,10 +84,10 @@ class Results:
         return cls(pd.concat(tables).drop_duplicates(IDENTITY, ignore_index=True), arrays)
 
 
-def load_results(settings: Settings, *studies: str) -> Results:
-    """What the training and ablation stages saved, for these studies or for all."""
+def load_results(settings: Settings, *names: str) -> Results:
+    """What the stages saved for these of `studies` and `beyond`, or for all."""
     return Results.load(
-        settings.stage_folder(stage, study)
-        for study in studies or settings.params.studies
-        for stage in ("train", "ablations")
+        settings.stage_folder(stage, name)
+        for name in names or (*settings.params.studies, *settings.params.beyond)
+        for stage in (("train", "ablations") if name in STUDIES else ("robustness",))
     )

@@ -20,6 +20,7 @@ NOTEBOOKS = {
     "segment_and_noise": "02_segment_and_noise",
     "train": "03_train_{study}",
     "ablations": "04_ablations",
+    "robustness": "05_{study}",
     "figures": "06_figures",
     "summary": "07_summary",
 }
@@ -48,11 +49,17 @@ def run_stage(stage: str, profile: str, study: str | None = None) -> Path:
         raise RotorlabError(f"notebooks/{name}.ipynb failed:\n{trace}") from None
 
     folder = settings.report_folder if stage == "summary" else settings.stage_folder(stage, study)
-    page = folder / "notebooks" / (f"{study}_{stage}.html" if study else f"{stage}.html")
+    page = folder / "notebooks" / (f"{page_name(stage, study)}.html")
     page.parent.mkdir(parents=True, exist_ok=True)
     title = f"rotorlab: {page.stem.replace('_', ' ')}"
     page.write_text(notebook_page(notebook, title), encoding="utf-8", newline="\n")
     return page
+
+
+def page_name(stage: str, study: str | None) -> str:
+    if study is None:
+        return stage
+    return study if stage == "robustness" else f"{study}_{stage}"
 
 
 def _prepare_environment(root: Path) -> None:

@@ -54,4 +54,6 @@ def _section(schema: Any, path: Sequence[str]) -> type[BaseModel]:
     for key in path:
         is_model = isinstance(schema, type) and issubclass(schema, BaseModel)
         schema = schema.model_fields[key].annotation if is_model else get_args(schema)[-1]
+        if type(None) in get_args(schema):
+            schema = get_args(schema)[0]
     return schema

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from scipy.io import loadmat
 
-from rotorlab.data.recordings import Dataset, Recording, RemoteFile, fault_rates, resample
+from rotorlab.data.recordings import Dataset, Recording, RemoteFile, of_bearing
 from rotorlab.dsp.bearings import BEARING_6205
+from rotorlab.dsp.resampling import resample
 
 URL = "https://engineering.case.edu/sites/default/files/"
 RATE_HZ = 12_000
@@ -53,5 +54,4 @@ def _read_file(path: Path) -> Recording:
     signal = loadmat(path, variable_names=[variable])[variable].ravel()
     shaft_hz = RPM[number - first] / 60
     signal = resample(signal, HEALTHY_RATE_HZ if label == "healthy" else RATE_HZ, RATE_HZ, ROLL_OFF)
-    rates = fault_rates(BEARING_6205, label.split()[0], shaft_hz)
-    return Recording(path.name, label, signal, shaft_hz, *rates)
+    return of_bearing(path.name, label, signal, shaft_hz, BEARING_6205)

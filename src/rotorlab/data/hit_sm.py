@@ -9,8 +9,9 @@ from pathlib import Path
 
 from scipy.io import loadmat
 
-from rotorlab.data.recordings import Dataset, Recording, RemoteFile, fault_rates, resample
+from rotorlab.data.recordings import Dataset, Recording, RemoteFile, of_bearing
 from rotorlab.dsp.bearings import BEARING_6205
+from rotorlab.dsp.resampling import resample
 
 URL = (
     "https://raw.githubusercontent.com/hitwzc/Bearing-datasets/"
@@ -37,6 +38,5 @@ def _read_file(path: Path) -> Recording:
     state, rpm = path.stem.split("_")
     # Each file has one variable, under a name that varies.
     (signal,) = (value for key, value in loadmat(path).items() if not key.startswith("__"))
-    label, shaft_hz = LABELS[state], int(rpm) / 60
-    rates = fault_rates(BEARING_6205, label.split()[0], shaft_hz)
-    return Recording(path.name, label, resample(signal.T, RATE_HZ, RATE_HZ), shaft_hz, *rates)
+    signal = resample(signal.T, RATE_HZ, RATE_HZ)
+    return of_bearing(path.name, LABELS[state], signal, int(rpm) / 60, BEARING_6205)

@@ -8,14 +8,16 @@ from pathlib import Path
 
 from scipy.io import loadmat
 
-from rotorlab.data.recordings import Dataset, Recording, RemoteFile, resample
+from rotorlab.data.recordings import Dataset, Recording, RemoteFile, of_bearing
+from rotorlab.dsp.bearings import Bearing
+from rotorlab.dsp.resampling import resample
 
 URL = (
     "https://raw.githubusercontent.com/mathworks/RollingElementBearingFaultDiagnosis-Data/"
     "d3efefb6ce84fa1ee6c0311f80f7c89cf903ad1d/"
 )
 RATE_HZ = 48_828
-ORDERS = {"outer": 3.245, "inner": 4.755}
+BEARING = Bearing(balls=8, ball_mm=5.969, pitch_mm=31.623)
 LOADS_LB = {
     "outer": (25, 50, 100, 150, 200, 250, 300),
     "inner": (0, 50, 100, 150, 200, 250, 300),
@@ -47,9 +49,5 @@ def _read_file(path: Path) -> Recording:
     # By field name, because the order of the fields varies. Healthy files have twice the rate.
     fields = loadmat(path, simplify_cells=True)["bearing"]
     signal = resample(fields["gs"], float(fields["sr"]), RATE_HZ)
-    shaft_hz = float(fields["rate"])
-    if path.name not in FAULTS:
-        return Recording(path.name, "healthy", signal, shaft_hz)
-    race, load = FAULTS[path.name]
-    fault_hz, sideband_hz = ORDERS[race] * shaft_hz, shaft_hz if race == "inner" else None
-    return Recording(path.name, f"{race} {load} lb", signal, shaft_hz, fault_hz, sideband_hz)
+    label = "{} {} lb".format(*FAULTS[path.name]) if path.name in FAULTS else "healthy"
+    return of_bearing(path.name, label, signal, float(fields["rate"]), BEARING)

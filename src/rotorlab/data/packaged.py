@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rotorlab.data.recordings import Dataset, Recording, resample
+from rotorlab.data.recordings import Dataset, Recording
+from rotorlab.dsp.resampling import resample
 from rotorlab.errors import RotorlabError
 
 MAX_SAMPLES = 10**9

@@ -10,7 +10,8 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from rotorlab.data.recordings import Dataset, Recording, RemoteFile, resample
+from rotorlab.data.recordings import Dataset, Recording, RemoteFile
+from rotorlab.dsp.resampling import resample
 
 URL = (
     "https://raw.githubusercontent.com/mingzhangPHD/Supplementary-Dataset/"

@@ -117,18 +117,25 @@ def _dataset(
                     fault_hz=fault.order * top_hz if fault else None,
                     sideband_hz=sideband and sideband * top_hz,
                     sweeps=sweeps,
+                    bearing=BEARING_6205,
+                    group=label,
                 )
 
     return Dataset(name, RATE_HZ, tuple(recordings()), simulated=True)
 
 
-def bearings(name: str) -> Dataset:
-    """Healthy, and three bearing faults in three sizes. One axis, two speeds, 8 s each."""
+def bearings(name: str, speeds_hz: tuple[float, ...] = (29.0, 30.0)) -> Dataset:
+    """Healthy, and three bearing faults in three sizes. One axis, 8 s at each speed."""
     states: dict[str, tuple[Fault, ...]] = {"healthy": ()}
     for part in ("ball", "inner", "outer"):
         for size, severity in (("small", 0.1), ("medium", 0.5), ("large", 1.0)):
             states[f"{part} {size}"] = (Fault(part, severity),)
-    return _dataset(name, states, [np.full(8 * RATE_HZ, hz) for hz in (29.0, 30.0)], n_axes=1)
+    return _dataset(name, states, [np.full(8 * RATE_HZ, hz) for hz in speeds_hz], n_axes=1)
+
+
+def speeds(name: str) -> Dataset:
+    """The same bearings at speeds far apart."""
+    return bearings(name, (20.0, 30.0))
 
 
 def gears(name: str) -> Dataset:

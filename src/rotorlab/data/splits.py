@@ -46,9 +46,22 @@ class Stretch:
 
 def split(dataset: Dataset, windowing: Windowing) -> list[Stretch]:
     """Every stretch of the data set, class by class. Classes get equal numbers of windows."""
-    return [
-        stretch for label in dataset.classes for stretch in _split_class(dataset, label, windowing)
-    ]
+    cut = _shuffle_class if dataset.protocol == "shuffled" else _split_class
+    return [stretch for label in dataset.classes for stretch in cut(dataset, label, windowing)]
+
+
+def _shuffle_class(dataset: Dataset, label: str, windowing: Windowing) -> Iterator[Stretch]:
+    """The leaky protocol: overlapping windows of whole recordings, dealt to the parts at random."""
+    recordings = [recording for recording in dataset.recordings if recording.label == label]
+    sizes = np.array([recording.signal.shape[1] for recording in recordings])
+    counts = np.array([_deal(getattr(windowing, part), sizes) for part in PARTS])
+    rng = np.random.default_rng(0)
+    for recording, size, dealt in zip(recordings, sizes, counts.T, strict=True):
+        offsets = np.linspace(0, size - windowing.length, dealt.sum()).round().astype(np.int64)
+        hands = np.split(rng.permutation(offsets), dealt.cumsum()[:-1])
+        for part, hand in zip(PARTS, hands, strict=True):
+            if len(hand):
+                yield Stretch(recording, part, 0, int(size), np.sort(hand))
 
 
 def _split_class(dataset: Dataset, label: str, windowing: Windowing) -> Iterator[Stretch]:

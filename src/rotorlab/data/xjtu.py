@@ -10,7 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from rotorlab.data.recordings import Dataset, Recording, resample
+from rotorlab.data.recordings import Dataset, Recording
+from rotorlab.dsp.resampling import resample
 from rotorlab.errors import RotorlabError
 
 URL = "https://drive.google.com/drive/folders/1ejGZu9oeL1D9nKN07Q7z72O8eFrWQTay"

@@ -33,4 +33,5 @@ class Bearing:
         return {"inner": 1.0, "ball": self.orders["cage"]}
 
 
+BEARING_6203 = Bearing(balls=8, ball_mm=6.747, pitch_mm=28.499)
 BEARING_6205 = Bearing(balls=9, ball_mm=7.94, pitch_mm=39.04)

@@ -2,7 +2,8 @@
 
 from torch import Tensor, nn
 
-from rotorlab.models.layers import Conv, Share, as_map, conv_block
+from rotorlab.models.convolution import as_map
+from rotorlab.models.layers import Conv, Share, conv_block
 from rotorlab.models.multiscale import MultiScale
 from rotorlab.models.network import Network
 

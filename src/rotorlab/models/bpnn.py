@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from sklearn.neural_network import MLPClassifier
 
-from rotorlab.models.handmade import FeatureClassifier
+from rotorlab.models.handmade import N_FEATURES, FeatureClassifier
 
 
 class Bpnn(FeatureClassifier):
@@ -17,7 +17,7 @@ class Bpnn(FeatureClassifier):
     """
 
     def __init__(self, n_channels: int, n_classes: int, n_samples: int) -> None:
-        super().__init__(n_channels)
+        super().__init__(n_channels * N_FEATURES)
         seed = int(torch.randint(2**31, ()))
         self.estimator = MLPClassifier((256, 128), alpha=1e-4, max_iter=500, random_state=seed)
 

@@ -3,7 +3,8 @@
 from torch import Tensor, nn
 
 from rotorlab.models.attention import TokenEncoder
-from rotorlab.models.layers import as_map, as_tokens, conv_block, output_shape
+from rotorlab.models.convolution import as_map, as_tokens
+from rotorlab.models.layers import conv_block, output_shape
 from rotorlab.models.network import Network
 
 

@@ -8,16 +8,8 @@ from torch.nn import functional as F
 
 from rotorlab.data.noise import standardise
 from rotorlab.models.attention import bottleneck
-from rotorlab.models.layers import (
-    Share,
-    Size,
-    Taps,
-    Weight,
-    as_map,
-    as_tokens,
-    conv_block,
-    output_shape,
-)
+from rotorlab.models.convolution import as_map, as_tokens
+from rotorlab.models.layers import Share, Size, Taps, Weight, conv_block, output_shape
 from rotorlab.models.network import Network
 
 

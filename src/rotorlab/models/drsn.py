@@ -4,7 +4,8 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-from rotorlab.models.layers import Conv, as_map
+from rotorlab.models.convolution import as_map
+from rotorlab.models.layers import Conv, Norm
 from rotorlab.models.network import Network
 from rotorlab.models.shrinkage import ShrinkageUnit, SoftThreshold
 
@@ -24,7 +25,7 @@ class Drsn(Network):
             self.encoder.extend(
                 ShrinkageUnit(width, width, 1, SoftThreshold(width)) for _ in range(3)
             )
-        self.encoder.extend([nn.BatchNorm2d(16), nn.ReLU()])
+        self.encoder.append(Norm(16))
         self.classifier = nn.Linear(16, n_classes)
 
     def forward(self, windows: Tensor) -> Tensor:

@@ -8,6 +8,8 @@ from torch import Tensor, nn
 from rotorlab.dsp.features import DOMAINS, domain_features
 from rotorlab.models.network import Network
 
+N_FEATURES = sum(DOMAINS.values())  # of one channel
+
 
 def features_of(windows: Tensor) -> Tensor:
     return torch.as_tensor(domain_features(windows.cpu().numpy()), device=windows.device)
@@ -19,9 +21,9 @@ class Scaler(nn.Module):
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, n_channels: int) -> None:
+    def __init__(self, n_features: int) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.zeros(n_channels * sum(DOMAINS.values())))
+        self.register_buffer("mean", torch.zeros(n_features))
         self.register_buffer("deviation", torch.ones_like(self.mean))
 
     def fit(self, features: Tensor) -> None:
@@ -47,9 +49,9 @@ class FeatureClassifier(Network):
 
     classifier: Fitted
 
-    def __init__(self, n_channels: int) -> None:
+    def __init__(self, n_features: int) -> None:
         super().__init__()
-        self.scaler = Scaler(n_channels)
+        self.scaler = Scaler(n_features)
         self.classifier = Fitted()
 
     def fit(self, features: Any, labels: Any) -> Any:

@@ -5,7 +5,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from rotorlab.models.layers import as_map, conv_block
+from rotorlab.models.convolution import as_map
+from rotorlab.models.layers import Norm, conv_block
 from rotorlab.models.network import Network
 from rotorlab.models.shrinkage import ShrinkageUnit, SoftThreshold
 
@@ -34,7 +35,7 @@ class Idrsn(Network):
         self.encoder = nn.Sequential(conv_block(n_channels, 16, 64, stride=2))
         for n_in, width in pairwise((16, 16, 32, 32, 64)):
             self.encoder.append(ShrinkageUnit(n_in, width, 2, LeakyThreshold(width)))
-        self.encoder.extend([nn.BatchNorm2d(64), nn.ReLU()])
+        self.encoder.append(Norm(64))
         self.classifier = nn.Linear(64, n_classes)
 
     def forward(self, windows: Tensor) -> Tensor:

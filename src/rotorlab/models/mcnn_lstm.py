@@ -2,17 +2,19 @@
 
 from torch import Tensor, nn
 
-from rotorlab.models.layers import Conv, as_map, max_pool, output_shape
+from rotorlab.models.convolution import as_map
+from rotorlab.models.layers import Conv, max_pool, output_shape
 from rotorlab.models.network import Network
 
 POINTS = 250
 
 
-def _layer(n_in: int, n_out: int, taps: int, stride: int = 1) -> nn.Sequential:
+def _layer(n_in: int, n_out: int, taps: int, stride: int = 1, pool: bool = False) -> nn.Sequential:
     conv = Conv(n_in, n_out, taps, stride, padding=0, bias=True)
     # torch's default shrinks the signal at every layer, and nothing here normalises it again.
     nn.init.kaiming_uniform_(conv.weight, nonlinearity="linear")
-    return nn.Sequential(conv, nn.Tanh())
+    # Pooling commutes with the tanh, and going first it halves its work.
+    return nn.Sequential(conv, *[max_pool()] * pool, nn.Tanh())
 
 
 class McnnLstm(Network):
@@ -29,10 +31,10 @@ class McnnLstm(Network):
         super().__init__()
         self.n_phases = n_samples // POINTS
         n_in = n_channels * self.n_phases
-        self.coarse = nn.Sequential(_layer(n_in, 50, 20, 2), _layer(50, 30, 10, 2), max_pool())
+        self.coarse = nn.Sequential(_layer(n_in, 50, 20, 2), _layer(50, 30, 10, 2, pool=True))
         self.fine = nn.Sequential(
-            *(_layer(n_in, 50, 6), _layer(50, 40, 6), max_pool()),
-            *(_layer(40, 30, 6), _layer(30, 30, 6, 2), max_pool()),
+            *(_layer(n_in, 50, 6), _layer(50, 40, 6, pool=True)),
+            *(_layer(40, 30, 6), _layer(30, 30, 6, 2, pool=True)),
         )
         *_, length = output_shape(self.coarse, n_in, 1, POINTS)
         self.lstm = nn.LSTM(length, 60, num_layers=2, batch_first=True)

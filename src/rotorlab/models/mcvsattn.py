@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from rotorlab.models.attention import bottleneck
-from rotorlab.models.layers import Conv, Size, as_map, as_tokens, conv_block, convolve
+from rotorlab.models.convolution import as_map, as_tokens, convolve
+from rotorlab.models.layers import Conv, Norm, Size, conv_block
 from rotorlab.models.network import Network
 
 TAPS, STRIDE = 63, 4
@@ -123,10 +124,10 @@ class McVsAttn(Network):
         else:
             self.first_layer = Chirplets(n_chirplets).requires_grad_(first_layer == "chirplet")
         self.low_level = nn.Sequential(
-            nn.BatchNorm2d(width), conv_block(width, 16, 3), conv_block(16, 32, 3)
+            Norm(width, relu=False), conv_block(width, 16, 3), conv_block(16, 32, 3)
         )
         self.high_level = nn.Sequential(conv_block(32, 64, 3), conv_block(64, 128, 3))
-        self.project_low = nn.Sequential(Conv(32, 128, 4, stride=4), nn.BatchNorm2d(128))
+        self.project_low = nn.Sequential(Conv(32, 128, 4, stride=4), Norm(128, relu=False))
         self.joint_attention = JointAttention(128, channel_attention, spatial_attention)
         self.classifier = nn.Linear(128, n_classes)
 

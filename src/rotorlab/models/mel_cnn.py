@@ -40,6 +40,7 @@ class MelCnn(Network):
         for n_in, n_out in pairwise((n_channels, 16, 32, 64)):
             self.encoder.append(nn.Conv2d(n_in, n_out, 3, padding=1, bias=False))
             self.encoder.extend([nn.BatchNorm2d(n_out), nn.MaxPool2d(2, ceil_mode=True), nn.ReLU()])
+        self.encoder.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.hidden = nn.Sequential(nn.Flatten(), nn.Linear(64 * N_MELS // 8, 64), nn.ReLU())
         self.classifier = nn.Linear(64, n_classes)
 

@@ -5,8 +5,9 @@ from torch import Tensor, nn
 
 from rotorlab.dsp.features import DOMAINS
 from rotorlab.models.attention import SqueezeExcite
+from rotorlab.models.convolution import as_map, as_tokens
 from rotorlab.models.handmade import Scaler, features_of
-from rotorlab.models.layers import Share, Size, as_map, as_tokens, conv_block
+from rotorlab.models.layers import Share, Size, conv_block
 from rotorlab.models.network import Network
 
 DOMAIN_SIZE, DEEP_SIZE, FUSED_SIZE = 64, 128, 256
@@ -18,7 +19,7 @@ class DomainAttention(nn.Module):
     def __init__(self, n_channels: int) -> None:
         super().__init__()
         self.sizes = [n_channels * size for size in DOMAINS.values()]
-        self.scaler = Scaler(n_channels)
+        self.scaler = Scaler(sum(self.sizes))
         self.embed = nn.ModuleList(nn.Linear(size, DOMAIN_SIZE) for size in self.sizes)
         self.score = nn.Sequential(nn.Linear(DOMAIN_SIZE, 32), nn.Tanh(), nn.Linear(32, 1))
 

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from rotorlab.models.attention import SqueezeExcite
-from rotorlab.models.layers import Conv, as_map, conv_block, max_pool
+from rotorlab.models.convolution import as_map
+from rotorlab.models.layers import Conv, Norm, conv_block, max_pool
 from rotorlab.models.network import Network
 
 
@@ -14,8 +15,8 @@ class DualAttentionBlock(nn.Module):
     def __init__(self, width: int, dilation: int) -> None:
         super().__init__()
         self.body = nn.Sequential(
-            *(Conv(width, width, 3, dilation=dilation), nn.BatchNorm2d(width), nn.ReLU()),
-            *(Conv(width, width, 3), nn.BatchNorm2d(width), SqueezeExcite(width)),
+            *(Conv(width, width, 3, dilation=dilation), Norm(width)),
+            *(Conv(width, width, 3), Norm(width, relu=False), SqueezeExcite(width)),
         )
         self.position_gate = nn.Sequential(Conv(2, 1, 7, bias=True), nn.Sigmoid())
 

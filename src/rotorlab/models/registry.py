@@ -8,7 +8,6 @@ from typing import Any
 from pydantic import BaseModel, create_model
 
 from rotorlab.errors import RotorlabError, suggest
-from rotorlab.models.network import Network
 from rotorlab.validation import STRICT, validate
 
 # Name -> "module:class". A module is imported only when its model is used.
@@ -16,6 +15,8 @@ MODELS = {
     "msdcan": "rotorlab.models.msdcan:Msdcan",
     "didam": "rotorlab.models.didam:Didam",
     "mcvsattn": "rotorlab.models.mcvsattn:McVsAttn",
+    "rotornet": "rotorlab.models.rotornet:RotorNet",
+    "envelope": "rotorlab.models.envelope:Envelope",
     "amfcn": "rotorlab.models.amfcn:Amfcn",
     "bpnn": "rotorlab.models.bpnn:Bpnn",
     "cnn": "rotorlab.models.cnn:Cnn",
@@ -43,11 +44,6 @@ RECONSTRUCTIONS = {
 def check_name(name: str, key: str = "model") -> None:
     if name not in MODELS:
         raise RotorlabError(f"{key}: unknown model '{name}'; {suggest(name, MODELS)}")
-
-
-def build(name: str, n_channels: int, n_classes: int, n_samples: int, **options: Any) -> Network:
-    check_name(name)
-    return pkgutil.resolve_name(MODELS[name])(n_channels, n_classes, n_samples, **options)
 
 
 def complete_options(name: str, options: dict[str, Any], *where: str) -> dict[str, Any]:

@@ -4,7 +4,8 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-from rotorlab.models.layers import Conv, Size, as_map, conv_block
+from rotorlab.models.convolution import as_map
+from rotorlab.models.layers import Conv, Norm, Size, conv_block
 from rotorlab.models.network import Network
 
 
@@ -12,11 +13,13 @@ class BasicBlock(nn.Module):
     def __init__(self, n_in: int, n_out: int, stride: int) -> None:
         super().__init__()
         self.body = nn.Sequential(
-            conv_block(n_in, n_out, 3, stride, pool=1), Conv(n_out, n_out, 3), nn.BatchNorm2d(n_out)
+            conv_block(n_in, n_out, 3, stride, pool=1),
+            Conv(n_out, n_out, 3),
+            Norm(n_out, relu=False),
         )
         self.shortcut: nn.Module = nn.Identity()
         if stride > 1:
-            self.shortcut = nn.Sequential(Conv(n_in, n_out, 1, stride), nn.BatchNorm2d(n_out))
+            self.shortcut = nn.Sequential(Conv(n_in, n_out, 1, stride), Norm(n_out, relu=False))
 
     def forward(self, x: Tensor) -> Tensor:
         return (self.body(x) + self.shortcut(x)).relu_()

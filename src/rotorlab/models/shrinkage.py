@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from rotorlab.models.layers import Conv
+from rotorlab.models.layers import Conv, Norm
 
 
 class SoftThreshold(nn.Module):
@@ -30,8 +30,7 @@ class ShrinkageUnit(nn.Module):
         super().__init__()
         self.stride, self.n_added = stride, n_out - n_in
         self.body = nn.Sequential(
-            *(nn.BatchNorm2d(n_in), nn.ReLU(inplace=True), Conv(n_in, n_out, 3, stride)),
-            *(nn.BatchNorm2d(n_out), nn.ReLU(inplace=True), Conv(n_out, n_out, 3), threshold),
+            Norm(n_in), Conv(n_in, n_out, 3, stride), Norm(n_out), Conv(n_out, n_out, 3), threshold
         )
 
     def forward(self, x: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
-from rotorlab.models.handmade import FeatureClassifier
+from rotorlab.models.handmade import N_FEATURES, FeatureClassifier
 
 MAX_WINDOWS = 2000  # an SVM's cost grows with the square of their number
 C = [0.1, 1, 10, 100]
@@ -21,7 +21,7 @@ class Svm(FeatureClassifier):
     """
 
     def __init__(self, n_channels: int, n_classes: int, n_samples: int) -> None:
-        super().__init__(n_channels)
+        super().__init__(n_channels * N_FEATURES)
 
     def fit(self, features: np.ndarray, labels: np.ndarray) -> Callable:
         kept = np.linspace(0, len(labels) - 1, min(len(labels), MAX_WINDOWS), dtype=int)

@@ -3,7 +3,8 @@
 from torch import Tensor, nn
 
 from rotorlab.models.attention import TokenEncoder
-from rotorlab.models.layers import Conv, Share, as_map, as_tokens, output_shape
+from rotorlab.models.convolution import as_map, as_tokens
+from rotorlab.models.layers import Conv, Share, output_shape
 from rotorlab.models.network import Network
 
 

@@ -2,7 +2,8 @@
 
 from torch import Tensor, nn
 
-from rotorlab.models.layers import as_map, conv_block, output_shape
+from rotorlab.models.convolution import as_map
+from rotorlab.models.layers import conv_block, output_shape
 from rotorlab.models.network import Network
 
 

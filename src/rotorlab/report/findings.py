@@ -17,10 +17,14 @@ def own_model(results: Results) -> Results:
 
 
 def compared(results: Results, column: str) -> Results:
-    """The rows of one data set at the SNRs where several of `column` (model, variant) meet."""
+    """The rows of one data set at the SNRs where several of `column` (model, variant) meet.
+
+    RotorNet is neither a baseline nor a variant, and runs at every SNR.
+    """
     first = results.table.iloc[0]
     fixed = {"variant": "full"} if column == "model" else {"model": first["study"]}
     rows = results.where(regime=first["regime"], **fixed)
+    rows = rows.where(recipe="standard")
     rivals = rows.table.groupby("snr_db", dropna=False)[column].nunique()
     return rows.where(snr_db=list(rivals.index[rivals > 1]))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from rotorlab.config import Settings
-from rotorlab.report import claims, findings, pages, tables
+from rotorlab.report import claims, findings, pages, robustness, rotornet, tables
 from rotorlab.report.style import data_of
 from rotorlab.results import Results
 
@@ -21,6 +21,7 @@ def publish(settings: Settings, results: Results, board: pd.DataFrame) -> None:
     target = settings.report_folder
     stages = [settings.stage_folder(stage) for stage in SHARED_STAGES]
     stages += [settings.stage_folder(a, b) for b in settings.params.studies for a in STUDY_STAGES]
+    stages += [settings.stage_folder("robustness", part) for part in settings.params.beyond]
     captions: dict[str, str] = {}
     for kind in ("figures", "tables", "notebooks"):
         (target / kind).mkdir(parents=True, exist_ok=True)
@@ -44,8 +45,10 @@ def _write(path: Path, text: str) -> None:
 def _metrics(results: Results) -> dict[str, float]:
     """Mean accuracies, for `dvc metrics diff`."""
     table = tables.with_labels(results.table)
-    means = table.groupby(["study", "dataset", "model", "variant", "regime", "SNR"], sort=False)
-    return {"/".join(key): round(mean, 4) for key, mean in means["accuracy"].mean().items()}
+    names = table[["study", "dataset", "model", "variant", "regime", "SNR"]].agg("/".join, axis=1)
+    more = table[["protocol", "train_noise", "noise", "scaling"]].agg("/".join, axis=1)
+    names = names.where(table["study"] != "robustness", names + "/" + more)
+    return table["accuracy"].groupby(names, sort=False).mean().round(4).to_dict()
 
 
 def _front_page(
@@ -61,6 +64,10 @@ def _front_page(
     blocks += _scoreboard(settings, board)
     for study in settings.params.studies:
         blocks += _study(study, results.where(study=study), captions)
+    if "rotornet" in settings.params.beyond:
+        blocks += _rotornet(results.where(study=list(settings.params.studies)))
+    if "robustness" in settings.params.beyond:
+        blocks += _robustness(results.where(study="robustness"), captions)
     trainings = table.drop_duplicates("key")
     links = [f"[{title}](notebooks/{stage}.html)" for stage, title in SHARED_STAGES.items()]
     blocks += [
@@ -111,14 +118,30 @@ def _study(study: str, results: Results, captions: dict[str, str]) -> list[str]:
     links = [f"[{title}](notebooks/{study}_{stage}.html)" for stage, title in STUDY_STAGES.items()]
     blocks = [f"## {TITLES[study]}", " · ".join(links)]
     for rows in results.per("dataset"):
-        dataset = rows.table["dataset"].iloc[0]
+        dataset, shown = rows.table["dataset"].iloc[0], rotornet.without_its_ablations(rows.table)
         blocks += [
             f"### {data_of(rows.table)}",
             "\n".join(f"- {line}" for line in findings.summary(rows)),
             *_figure(f"{study}_{dataset}_accuracy.png", captions),
-            tables.to_markdown(tables.accuracy_by_snr(rows.table)),
-            tables.caption("Accuracy", rows.table),
+            tables.to_markdown(tables.accuracy_by_snr(shown)),
+            tables.caption("Accuracy", shown),
         ]
+    return blocks
+
+
+def _rotornet(results: Results) -> list[str]:
+    blocks = ["## RotorNet", "[Method and ablations](notebooks/rotornet.html)"]
+    blocks.append("\n".join(f"- {line}" for line in rotornet.standings(results)))
+    if not (table := rotornet.beside_published(results)).empty:
+        blocks += [tables.to_markdown(table), rotornet.DIFFERENCES]
+    return blocks
+
+
+def _robustness(results: Results, captions: dict[str, str]) -> list[str]:
+    blocks = ["## Robustness", "[Method and tables](notebooks/robustness.html)"]
+    for question in robustness.questions(results.table).values():
+        figure = _figure(f"robustness_{question.name}.png", captions)
+        blocks += [f"### {question.title}", question.answer(), *figure, f"*{question.caption}*"]
     return blocks
 
 

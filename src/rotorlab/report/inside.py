@@ -28,6 +28,7 @@ def _title(results: Results) -> str:
 
 def learning_curves(results: Results) -> Figure:
     """Each model's training loss, and its validation accuracy if the study has validation."""
+    results = results.where(recipe="standard")  # RotorNet's own recipe has no epochs
     validated = results.stack("history/validation_accuracy").size > 0
     figure, axes = panels(1 + validated, 2, 2.3)
     for (model, name), _ in with_labels(results.table).groupby(["model", "name"], sort=False):
@@ -72,6 +73,19 @@ def domain_weights(results: Results, domains: list[str]) -> Figure:
     ax.set_ylabel("Mean attention weight")
     figure.legend(loc="outside right center")
     figure.suptitle(_title(results))
+    return figure
+
+
+def templates(results: Results, rate_hz: float) -> Figure:
+    """RotorNet's first template of each class."""
+    shapes = results.stack("templates")[0]
+    figure, axes = panels(len(shapes), 2, 0.8, 0.7, sharex=True, sharey=True)
+    for ax, shape, label in zip(axes, shapes, results.stack("classes")[0], strict=False):
+        ax.plot(np.arange(len(shape)) / rate_hz * 1000, shape, lw=0.4, rasterized=True)
+        ax.set_title(label)
+    figure.suptitle(_title(results))
+    figure.supxlabel("Time (ms)", size="medium")
+    figure.supylabel("Weight", size="medium")
     return figure
 
 

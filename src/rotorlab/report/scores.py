@@ -33,11 +33,12 @@ def against_snr(table: pd.DataFrame, scores: Collection[str] = ("accuracy",)) ->
                 label=f"{name}, {regime}",
                 capsize=2,
                 markersize=4.5,
+                mfc=None if line["variant"].iloc[0] == "full" else "white",
                 **look(model),
             )
         if score == "accuracy" and len(paper):
-            model, caveat = paper[["model", "caveat"]].iloc[0]
-            label = f"{model}, published" + (f"\n({caveat})" if caveat else "")
+            model, regime, caveat = paper[["model", "regime", "caveat"]].iloc[0]
+            label = f"{model}, {regime}, published" + (f"\n({caveat})" if caveat else "")
             ax.plot(paper["SNR"].map(order.index), paper["published"], "k+", ms=8, label=label)
         ax.set_xticks(range(len(order)), order)
         ax.set(xlabel="Test SNR", ylabel=f"{SCORES[score]} (%)")

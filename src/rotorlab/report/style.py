@@ -28,9 +28,11 @@ LOOKS = {
     "resnet18": (4, "p"),
     "drsn": (5, "h"),
     "bpnn": (5, "d"),
-    "mfacn": (7, "*"),
+    "mfacn": (7, "8"),
     "idrsn": (7, "X"),
     "rddan": (9, "<"),
+    "envelope": (7, "d"),
+    "rotornet": (10, "*"),
 }
 MARKERS = "os^vDP<>Xph*d"
 SCORES = {"accuracy": "Accuracy", "precision": "Precision", "recall": "Recall", "f1": "F1"}
@@ -48,7 +50,7 @@ def look(model: str) -> dict[str, Any]:
     """A model's `color` and `marker`. One that is not in LOOKS gets them from its name."""
     number = zlib.crc32(model.encode())
     colour, marker = LOOKS.get(model, (number % len(PALETTE), MARKERS[number % len(MARKERS)]))
-    return {"color": PALETTE[colour], "marker": marker}
+    return {"color": [*PALETTE, "black"][colour], "marker": marker}
 
 
 def panels(

@@ -22,7 +22,10 @@ def half_interval(values: pd.Series) -> float:
 def with_labels(table: pd.DataFrame) -> pd.DataFrame:
     """Rows of runs.csv with the `name` and `SNR` that readers see."""
     names = table["model"] + np.where(table["reconstruction"].notna(), "†", "")
-    names = names.where(table["variant"] == "full", table["variant"])
+    variants = table["variant"].where(
+        table["model"] == table["study"], names + " " + table["variant"]
+    )
+    names = names.where(table["variant"] == "full", variants)
     return table.assign(name=names, SNR=table["snr_db"].map(snr_label))
 
 
@@ -75,7 +78,10 @@ def caption(subject: str, table: pd.DataFrame) -> str:
     """For a table or plot of these rows: their data set, and how their figures came about."""
     n_seeds = table["seed"].nunique()
     seeds = f"mean ± 95% interval over {n_seeds} seeds" if n_seeds > 1 else "one seed, no interval"
-    note = f"{subject} on {data_of(table)}, in per cent; {table['epochs'].max()} epochs; {seeds}."
+    lengths = [f"{epochs} epochs" for epochs in table["epochs"].dropna().unique()]
+    if not (own := table[table["recipe"] == "rotornet"]).empty:
+        lengths.append(f"{own['steps'].max():,} steps under RotorNet's own recipe")
+    note = f"{subject} on {data_of(table)}, in per cent; {', or '.join(lengths)}; {seeds}."
     return f"{note} {DAGGER_NOTE}" if table["reconstruction"].notna().any() else note
 
 

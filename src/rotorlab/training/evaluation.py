@@ -1,12 +1,16 @@
-"""Score a trained model on test windows."""
+"""Score a trained model on test windows.
 
+A test holds the scores to scikit-learn's, which every worker would take two seconds to import.
+"""
+
+from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
 import torch
-from sklearn import metrics
 from torch import Tensor
 
+from rotorlab.data.recordings import Dataset
 from rotorlab.models.network import Network
 from rotorlab.training.batches import CHUNK
 
@@ -20,27 +24,44 @@ def predict(forward: Callable[..., Tensor], inputs: tuple[Tensor, ...]) -> Tenso
     return torch.cat([forward(*chunk) for chunk in chunks])
 
 
-def score(logits: Tensor, labels: np.ndarray) -> tuple[dict[str, float], np.ndarray]:
-    """Accuracy with the macro-averaged scores, and the confusion matrix (true, predicted)."""
-    probabilities = logits.cpu().double().softmax(1).numpy()
-    predicted = probabilities.argmax(1)
-    precision, recall, f1, _ = metrics.precision_recall_fscore_support(
-        labels, predicted, average="macro", zero_division=0
-    )
+def score(logits: Tensor, truth: Tensor, dataset: Dataset) -> tuple[dict[str, float], np.ndarray]:
+    """Accuracy with the macro-averaged scores, and the confusion matrix (true, predicted).
+
+    AUROC is each class against the rest. A background class gets no AUROC of its own, and then the
+    rest weigh as much as they have test recordings, as if every recording were tested whole.
+    """
+    probabilities, labels = logits.cpu().double().softmax(1).numpy(), truth.cpu().numpy()
+    classes = dataset.classes
+    confusion = np.zeros((len(classes), len(classes)), np.int64)
+    np.add.at(confusion, (labels, probabilities.argmax(1)), 1)
+    right, true, said = confusion.diagonal(), confusion.sum(1), confusion.sum(0)
+    tested = Counter(r.label for r in dataset.recordings if r.side != "train")
+    weights = np.array([tested[name] if dataset.background else 1 for name in classes])[labels]
+    areas = [
+        _area(probabilities[:, index], labels == index, weights)
+        for index, name in enumerate(classes)
+        if name != dataset.background
+    ]
     scores = {
-        "accuracy": metrics.accuracy_score(labels, predicted),
-        "precision": precision,
-        "recall": recall,
-        "f1": f1,
-        "auroc": metrics.roc_auc_score(np.eye(logits.shape[1])[labels], probabilities),
+        "accuracy": right.sum() / len(labels),
+        "precision": np.mean(right / said.clip(1)),
+        "recall": np.mean(right / true),
+        "f1": np.mean(2 * right / (true + said)),
+        "auroc": np.mean(areas),
     }
-    confusion = metrics.confusion_matrix(labels, predicted)
     return {name: float(value) for name, value in scores.items()}, confusion
+
+
+def _area(scores: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> float:
+    """The chance that a positive outscores a negative, with a tie counting half."""
+    _, level = np.unique(scores, return_inverse=True)
+    yes, no = (np.bincount(level, weights * side) for side in (positive, ~positive))
+    return yes @ (no.cumsum() - no / 2) / (yes.sum() * no.sum())
 
 
 @torch.no_grad()
 def look_inside(
-    model: Network, inputs: tuple[Tensor, ...], labels: np.ndarray
+    model: Network, inputs: tuple[Tensor, ...], labels: Tensor
 ) -> dict[str, np.ndarray]:
     """For an even sample of windows: their labels, their embeddings, and `model.inspect`.
 
@@ -54,5 +75,5 @@ def look_inside(
     features = torch.cat(received).flatten(1).cpu()
     left, spread, _ = torch.linalg.svd(features - features.mean(0), full_matrices=False)
     embedding = (left * spread / spread[0].clamp(min=1e-12))[:, :EMBEDDING_SIZE]
-    arrays = {"embedding": embedding.half(), **model.inspect(*sample)}
-    return {"labels": labels[chosen], **{name: a.cpu().numpy() for name, a in arrays.items()}}
+    arrays = {"labels": labels[chosen], "embedding": embedding.half(), **model.inspect(*sample)}
+    return {name: array.cpu().numpy() for name, array in arrays.items()}

@@ -1,4 +1,4 @@
-"""Replay a whole training step as one CUDA graph."""
+"""Replay a whole training step, or a validation, as one CUDA graph."""
 
 import warnings
 
@@ -52,6 +52,8 @@ class GraphedStep:
             # workspace and would overwrite each other's products.
             with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
                 self.step()
+        except torch.OutOfMemoryError:
+            raise
         except RuntimeError as error:
             raise CaptureError from error
         self.graph = graph

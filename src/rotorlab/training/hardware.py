@@ -14,33 +14,35 @@ from rotorlab.validation import key_name
 os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "32")
 
 MAX_STREAMS = 16
-BYTES_PER_RUN = 2**30
+USABLE_SHARE = 0.8  # of free memory
 
 
-def pick_device(choice: str = "auto") -> torch.device:
+def pick_devices(choice: str = "auto") -> list[torch.device]:
+    """Every GPU, or else the CPU once for each of its cores."""
     if choice != "cpu" and torch.cuda.is_available():
-        return torch.device("cuda", torch.cuda.current_device())
+        return [torch.device("cuda", index) for index in range(torch.cuda.device_count())]
     if choice == "cuda":
         raise RotorlabError(
             f"{key_name('device')}: torch {torch.__version__} finds no CUDA device; "
-            "use 'auto', or install a CUDA build of torch"
+            "use 'auto', or install a CUDA build of torch (see docs/training.md)"
         )
-    return torch.device("cpu")
+    return [torch.device("cpu")] * loky.cpu_count(only_physical_cores=True)
 
 
-def runs_at_once(device: torch.device) -> int:
-    """One per stream on a GPU and one per core on a CPU, as far as free memory allows."""
+def how_many_fit(device: torch.device, n_bytes: int) -> int:
+    """How many things of this size the device's free memory holds. At least one is worth a try."""
     if device.type == "cuda":
-        most, free = MAX_STREAMS, torch.cuda.mem_get_info(device)[0]
+        torch.cuda.empty_cache()
+        free = torch.cuda.mem_get_info(device)[0]
     else:
-        most, free = loky.cpu_count(only_physical_cores=True), psutil.virtual_memory().available
-    return max(1, min(most, free // BYTES_PER_RUN))
+        free = psutil.virtual_memory().available
+    return max(1, int(USABLE_SHARE * free) // n_bytes)
 
 
 def has_bf16(device: torch.device) -> bool:
     """Whether bfloat16 is native. Emulated, it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.cuda.get_device_capability(device) >= (8, 0)
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 

@@ -28,13 +28,15 @@ class Lane:
         self.device, self.stream, self.capture = device, stream, capture
         self.host_state = torch.get_rng_state()
         self.device_state = torch.Generator(device)
-        self.graphed: GraphedStep | None = None
+        self.graphed: list[GraphedStep] = []
         self.steps = train(run, device, hardware.has_bf16(device), self._accelerate)
         self.n_steps = 0
 
     def _accelerate(self, step: Step) -> Step:
-        self.graphed = GraphedStep(step) if self.capture else None
-        return self.graphed or step
+        if not self.capture:
+            return step
+        self.graphed.append(GraphedStep(step))
+        return self.graphed[-1]
 
     @contextmanager
     def _active(self) -> Iterator[None]:
@@ -62,14 +64,13 @@ class Lane:
                     self.n_steps += 1
                 return None
             except StopIteration as stop:
-                captured = self.graphed is not None and self.graphed.graph is not None
+                captured = bool(self.graphed) and self.graphed[0].graph is not None
                 facts = {**stop.value.facts, **hardware.describe(self.device), "graph": captured}
                 result = replace(stop.value, facts=facts)
             except Exception as error:
                 result = error
-            if self.graphed is not None:
-                self.graphed.close()
-        self.graphed = None
+            while self.graphed:
+                self.graphed.pop().close()
         return result
 
 

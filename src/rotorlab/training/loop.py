@@ -1,22 +1,23 @@
 """The one training loop, for every model and device.
 
-A step reads and writes device tensors only, so it can be captured whole in a CUDA graph. The loop
-is a generator, so that many runs can take turns.
+A step reads and writes device tensors only, so it can be captured whole in a CUDA graph, and so can
+a validation. The loop is a generator, so that many runs can take turns.
 """
 
 import time
 from collections.abc import Callable, Generator
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from rotorlab.errors import RotorlabError
-from rotorlab.training.batches import Batches, prepare
+from rotorlab.training.batches import Batches, inputs_of
 from rotorlab.training.evaluation import look_inside, predict, score
+from rotorlab.training.optimiser import Optimiser
 from rotorlab.training.run import Outcome, Run
 
 Step = Callable[[], None]
+Accelerate = Callable[[Step], Step]  # may wrap a step in something faster
 
 
 class Trainer:
@@ -28,7 +29,7 @@ class Trainer:
         self.model = run.build().to(device)
         self.batches = Batches(run, self.model, device)
         self.model.calibrate(self.batches.inputs, self.batches.labels)
-        self.parameters = [p for p in self.model.parameters() if p.requires_grad]
+        self.model.study(self.batches.clearest, self.batches.labels)
         self.progress = torch.zeros((), device=device)
         self.totals: dict[str, Tensor] = {}
         self.history: list[dict[str, Tensor]] = []
@@ -39,58 +40,49 @@ class Trainer:
             return self.model(*inputs).float()
 
     def step(self) -> None:
-        self.optimiser.zero_grad()
         inputs, labels = self.batches.draw()
         values = self.model.objective(self.forward(*inputs), labels, self.progress)
         values["loss"].backward()
-        if self.run.recipe.clip_norm:
-            torch.nn.utils.clip_grad_norm_(self.parameters, self.run.recipe.clip_norm)
         self.optimiser.step()
         for name, value in values.items():
             if name not in self.totals:
                 self.totals[name] = torch.zeros_like(value)
             self.totals[name] += value.detach()
 
-    def fit(self, step: Step) -> Generator[None, None, None]:
-        """Train by calling `step`, and yield after each call.
+    def fit(self, accelerate: Accelerate = lambda step: step) -> Generator[None, None, None]:
+        """Train, and yield after each step.
 
         The model ends as it was after its best epoch on the validation windows (the latest among
-        equals), or after its last epoch if there are none.
+        equals). If there are none, or the recipe anneals, it ends as its last epoch left it.
         """
-        recipe, on_gpu = self.run.recipe, self.device.type == "cuda"
-        rate = recipe.learning_rate
-        self.optimiser = torch.optim.AdamW(
-            self.parameters,
-            lr=torch.tensor(rate, device=self.device) if on_gpu else rate,
-            weight_decay=recipe.weight_decay,
-            fused=True,
-            capturable=on_gpu,
-        )
-        scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(
-            self.optimiser, factor=0.5, patience=recipe.patience or 0
-        )
-        best = BestEpoch(self) if self.run.task.windowing.validation else None
-        for epoch in range(recipe.epochs):
-            self.progress.fill_(epoch / max(1, recipe.epochs - 1))
+        run = self.run
+        self.optimiser = Optimiser(self.model, run, self.device)
+        step = accelerate(self.step)
+        best = BestEpoch(self) if run.task.windowing.validation else None
+        validate = accelerate(best.update) if best else None
+        for epoch in range(run.n_epochs):
+            self.progress.fill_(epoch / max(1, run.n_epochs - 1))
             self.batches.shuffle()
             self.model.train()
-            for _ in range(self.run.steps_per_epoch):
+            for _ in range(run.steps_per_epoch):
                 step()
                 yield
-            means = {name: total / self.run.steps_per_epoch for name, total in self.totals.items()}
+            means = {name: total / run.steps_per_epoch for name, total in self.totals.items()}
             for total in self.totals.values():
                 total.zero_()
-            self.history.append(means | ({"validation_accuracy": best.update()} if best else {}))
-            if recipe.patience is not None:
-                scheduler.step(means["loss"].item())
+            self.model.eval()
+            if best and validate:
+                validate()
+                means["validation_accuracy"] = best.latest.clone()
+            self.history.append(means)
+            self.optimiser.end_epoch(means["loss"])
         if not self.history[-1]["loss"].isfinite():
             raise RotorlabError("the loss is not finite; try a lower learning_rate")
-        if best:
+        if best and not run.recipe.anneal:
             best.restore()
 
-    def inputs_of(self, part: str, snr_db: float | None = None) -> tuple[tuple, np.ndarray]:
-        windows, labels = self.run.task.windows(part, snr_db)
-        return prepare(self.model, torch.as_tensor(windows, device=self.device)), labels
+    def inputs_of(self, part: str, *evaluation: object) -> tuple[tuple[Tensor, ...], Tensor]:
+        return inputs_of(self.model, self.run.task, part, self.device, *evaluation)
 
     def test(self, train_seconds: float) -> Outcome:
         self.model.eval()
@@ -99,15 +91,15 @@ class Trainer:
             for name in (self.history[0] if self.history else ())
         }
         scores = []
-        for index, snr_db in enumerate(self.run.test_snr_db):
-            inputs, labels = self.inputs_of("test", snr_db)
-            values, confusion = score(predict(self.forward, inputs), labels)
+        for index, evaluation in enumerate(self.run.evaluations):
+            inputs, labels = self.inputs_of("test", *evaluation)
+            values, confusion = score(predict(self.forward, inputs), labels, self.run.task.dataset)
             details = look_inside(self.model, inputs, labels) if self.run.task.seed == 0 else {}
             scores.append(values)
             arrays |= {f"{index}/{k}": v for k, v in {"confusion": confusion, **details}.items()}
         facts = {
             "train_seconds": train_seconds,
-            "n_parameters": sum(parameter.numel() for parameter in self.parameters),
+            "n_parameters": sum(parameter.numel() for parameter in self.model.parameters()),
         }
         return Outcome(scores, facts, arrays)
 
@@ -116,22 +108,19 @@ class BestEpoch:
     """Keeps the state that did best on validation, without making the host wait for the device."""
 
     def __init__(self, trainer: Trainer) -> None:
-        self.model, self.forward = trainer.model, trainer.forward
-        self.inputs, labels = trainer.inputs_of("validation")
-        self.labels = torch.as_tensor(labels, device=trainer.device)
+        self.forward = trainer.forward
+        self.inputs, self.labels = trainer.inputs_of("validation")
         self.live = list(trainer.model.state_dict().values())
         self.kept = [tensor.clone() for tensor in self.live]
-        self.accuracy = torch.zeros((), device=trainer.device)
+        self.latest, self.highest = torch.zeros(2, device=trainer.device)
 
-    def update(self) -> Tensor:
+    def update(self) -> None:
         """Measure the present state's accuracy, and keep the state if none was better."""
-        self.model.eval()
-        accuracy = (predict(self.forward, self.inputs).argmax(1) == self.labels).float().mean()
-        better = accuracy >= self.accuracy
-        self.accuracy = torch.maximum(accuracy, self.accuracy)
+        right = predict(self.forward, self.inputs).argmax(1) == self.labels
+        better = self.latest.copy_(right.float().mean()) >= self.highest
+        self.highest.clamp_(min=self.latest)
         for live, kept in zip(self.live, self.kept, strict=True):
             torch.where(better, live, kept, out=kept)
-        return accuracy
 
     def restore(self) -> None:
         for live, kept in zip(self.live, self.kept, strict=True):
@@ -139,11 +128,11 @@ class BestEpoch:
 
 
 def train(
-    run: Run, device: torch.device, bf16: bool, accelerate: Callable[[Step], Step]
+    run: Run, device: torch.device, bf16: bool, accelerate: Accelerate
 ) -> Generator[None, None, Outcome]:
-    """Yield after every step, and return the outcome. `accelerate` may wrap the step."""
+    """Yield after every step, and return the outcome."""
     started = time.perf_counter()
     trainer = Trainer(run, device, bf16)
-    if trainer.parameters:  # otherwise `calibrate` has done all the fitting
-        yield from trainer.fit(accelerate(trainer.step))
+    if trainer.model.takes_steps:
+        yield from trainer.fit(accelerate)
     return trainer.test(time.perf_counter() - started)

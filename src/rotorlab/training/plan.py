@@ -1,10 +1,11 @@
 """Expand a study's settings into a list of runs."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from rotorlab.config import Settings, Study
+from rotorlab.config import RotorNetRecipe, Settings, Study
 from rotorlab.data import catalog
 from rotorlab.data.recordings import Dataset
 from rotorlab.data.task import Regime, Task
@@ -12,9 +13,12 @@ from rotorlab.errors import RotorlabError
 from rotorlab.models import registry
 from rotorlab.training import hardware
 from rotorlab.training.run import Recipe, Run
-from rotorlab.validation import key_name
+from rotorlab.validation import key_name, validate
 
 FULL = "full"
+OURS = "rotornet"
+RECIPE_KEYS = set(RotorNetRecipe.model_fields)
+EQUAL = "equal_budget"  # RotorNet with no more steps, and no more knowledge, than its rivals
 
 
 @dataclass(frozen=True)
@@ -25,51 +29,68 @@ class Planned:
     model: str
     variant: str
     run: Run
+    fold: str = ""
 
     def __str__(self) -> str:
         task = self.run.task
         snrs = ", ".join("no noise" if s is None else f"{s:g} dB" for s in self.run.test_snr_db)
-        return (
-            f"{self.model} ({self.variant}) on {task.dataset.name}, {task.regime}, {snrs}, "
-            f"seed {task.seed}"
-        )
+        data = " ".join(filter(None, [task.dataset.name, task.dataset.named_protocol, self.fold]))
+        return f"{self.model} ({self.variant}) on {data}, {task.regime}, {snrs}, seed {task.seed}"
 
 
 def check(settings: Settings) -> None:
     """Refuse unknown data sets, models and options, or a missing GPU, before any work starts."""
-    if settings.params.device == "cuda":
-        hardware.pick_device("cuda")
+    if settings.params.device == "cuda" and not settings.params.cluster:
+        hardware.pick_devices("cuda")
     for model in settings.params.models:
         registry.check_name(model, key_name("models"))
-        _options(settings, model)
+        options_of(settings, model)
     for study in settings.params.studies:
         for profile in settings.params.profiles:
             catalog.sources(replace(settings, profile=profile), study)
             _baselines(replace(settings, profile=profile), study)
         _ablations(settings, study)
+    _ablations(settings, OURS)
+    if "robustness" in settings.params.beyond:
+        for profile in settings.params.profiles:
+            under = replace(settings, profile=profile)
+            catalog.sources(under, "robustness")
+            for model in under.robustness().models:
+                registry.check_name(model, under.key("robustness", "models"))
 
 
 def study_runs(settings: Settings, study: str) -> list[Planned]:
-    """The study's own model everywhere, and its baselines where models are compared."""
+    """The study's own model and RotorNet everywhere, and baselines where models are compared."""
     chosen = settings.study(study)
     baselines = _baselines(settings, study)
     datasets = list(catalog.load_datasets(settings, study).values())
-    snrs = list(dict.fromkeys(chosen.snr_db + (chosen.compare_snr_db or [])))
+    options = options_of(settings, study)
     planned = [
         Planned(study, study, FULL, run)
         for regime in chosen.regimes
-        for run in _runs(chosen, study, _options(settings, study), datasets, regime, snrs)
+        for run in _runs(chosen, study, options, datasets, regime, _snrs(chosen))
     ]
-    return planned + [
+    planned += [
         Planned(study, model, FULL, run)
         for model in baselines
-        for run in _compared(chosen, model, _options(settings, model), datasets)
+        for run in _compared(chosen, model, options_of(settings, model), datasets)
     ]
+    if chosen.rotornet:
+        options, recipe = options_of(settings, OURS), rotornet_recipe(chosen.rotornet)
+        planned += [
+            Planned(study, OURS, FULL, replace(run, recipe=recipe))
+            for regime in dict.fromkeys([*chosen.regimes, "augmented"])
+            for run in _runs(chosen, OURS, options, datasets, regime, _snrs(chosen))
+        ]
+        planned += [
+            Planned(study, OURS, EQUAL, r) for r in _compared(chosen, OURS, options, datasets)
+        ]
+    return planned
 
 
 def ablation_runs(settings: Settings, study: str) -> list[Planned]:
     """The study's own model, whole and in each of its variants, where models are compared."""
-    variants = {FULL: _options(settings, study), **_ablations(settings, study)}
+    variants = {FULL: options_of(settings, study), **_ablations(settings, study)}
     datasets = list(catalog.load_datasets(settings, study).values())
     return [
         Planned(study, study, variant, run)
@@ -78,7 +99,42 @@ def ablation_runs(settings: Settings, study: str) -> list[Planned]:
     ]
 
 
-def _options(settings: Settings, model: str) -> dict[str, Any]:
+def rotornet_ablation_runs(settings: Settings) -> list[Planned]:
+    """RotorNet, whole and in each of its variants, at the harshest SNR of one study.
+
+    That is DIDAM's, or else the first that RotorNet joins. A variant may change the recipe too.
+    """
+    joined = [name for name in settings.params.studies if settings.study(name).rotornet]
+    if not joined:
+        raise RotorlabError(f"{key_name('beyond')}: no study trains {OURS}, so remove it here")
+    study = "didam" if "didam" in joined else joined[0]
+    chosen = settings.study(study)
+    datasets = list(catalog.load_datasets(settings, study).values())[:2]
+    harshest = min(_snrs(chosen), key=lambda snr: math.inf if snr is None else snr)
+    planned = []
+    for variant, changes in {
+        FULL: options_of(settings, OURS),
+        **_ablations(settings, OURS),
+    }.items():
+        options = {name: value for name, value in changes.items() if name not in RECIPE_KEYS}
+        recipe = rotornet_recipe(
+            chosen.rotornet, **{k: changes[k] for k in RECIPE_KEYS & {*changes}}
+        )
+        snrs = [harshest] if chosen.regimes[0] == "matched" else _snrs(chosen)
+        for run in _runs(chosen, OURS, options, datasets, chosen.regimes[0], snrs):
+            planned.append(Planned(study, OURS, variant, replace(run, recipe=recipe)))
+    return planned
+
+
+def rotornet_recipe(chosen: RotorNetRecipe | None = None, **changes: Any) -> Recipe:
+    return Recipe(1, anneal=True, crops=True, **(chosen or RotorNetRecipe()).model_dump() | changes)
+
+
+def _snrs(study: Study) -> list[float | None]:
+    return list(dict.fromkeys(study.snr_db + (study.compare_snr_db or [])))
+
+
+def options_of(settings: Settings, model: str) -> dict[str, Any]:
     options = settings.params.models.get(model, {})
     return registry.complete_options(model, options, "models", model)
 
@@ -87,19 +143,23 @@ def _baselines(settings: Settings, study: str) -> list[str]:
     names = settings.study(study).baselines
     for name in names:
         registry.check_name(name, settings.key(study, "baselines"))
-    return [name for name in names if name != study]
+    return [name for name in names if name not in (study, settings.study(study).rotornet and OURS)]
 
 
 def _ablations(settings: Settings, study: Any) -> dict[str, dict[str, Any]]:
     variants = settings.params.ablations.get(study, {})
-    if FULL in variants:
-        key = key_name("ablations", study, FULL)
-        raise RotorlabError(f"{key}: '{FULL}' is the unchanged model; choose another name")
-    base = _options(settings, study)
-    return {
-        name: registry.complete_options(study, base | changes, "ablations", study, name)
-        for name, changes in variants.items()
-    }
+    for name in {FULL, EQUAL} & variants.keys():
+        key = key_name("ablations", study, name)
+        raise RotorlabError(f"{key}: '{name}' is the unchanged model; choose another name")
+    base = options_of(settings, study)
+    checked = {}
+    for name, changes in variants.items():
+        where = "ablations", study, name
+        recipe = {key: changes[key] for key in RECIPE_KEYS & {*changes} if study == OURS}
+        validate(RotorNetRecipe, recipe, *where)
+        options = {key: value for key, value in changes.items() if key not in recipe}
+        checked[name] = registry.complete_options(study, base | options, *where) | recipe
+    return checked
 
 
 def _compared(
@@ -118,7 +178,7 @@ def _runs(
     regime: Regime,
     snrs: Sequence[float | None],
 ) -> Iterator[Run]:
-    recipe = Recipe(**{field.name: getattr(study, field.name) for field in fields(Recipe)})
+    recipe = Recipe(**study.model_dump(include={field.name for field in fields(Recipe)}))
     # (training SNRs, test SNRs): `matched` trains once per SNR; otherwise one model serves all.
     noises: list[tuple[tuple[float, ...], tuple[float | None, ...]]]
     if regime == "matched":
@@ -126,7 +186,7 @@ def _runs(
     else:
         noises = [(tuple(sorted(study.augment_snr_db)) if regime == "augmented" else (), (*snrs,))]
     for dataset in datasets:
-        windowing = catalog.windowing(study, dataset.name)
+        windowing = catalog.windowing(study.windows, dataset.name)
         for train_snr_db, test_snr_db in noises:
             for seed in range(study.seeds):
                 task = Task(dataset, windowing, regime, train_snr_db, seed)

@@ -3,6 +3,7 @@
 import math
 import pkgutil
 from dataclasses import asdict, dataclass, field
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,12 @@ import numpy as np
 from rotorlab.data.task import Task
 from rotorlab.models.network import Network
 
+MAX_ROUNDS = 10  # how often a run that counts steps stops to validate
+
 
 @dataclass(frozen=True)
 class Recipe:
-    """AdamW, which is Adam when `weight_decay` is 0."""
+    """By default AdamW, which is Adam when `weight_decay` is 0, over epochs of fixed windows."""
 
     epochs: int
     batch_size: int
@@ -21,6 +24,13 @@ class Recipe:
     weight_decay: float = 0.0
     clip_norm: float | None = None
     patience: int | None = None  # epochs without a lower training loss, before the rate is halved
+    steps: int | None = None  # in place of `epochs`
+    # The rest is RotorNet's recipe, which any network can follow.
+    anneal: bool = False  # warm up, then lower the rate to 0, and test the last state
+    muon: bool = False  # for the hidden layers' weights
+    crops: bool = False  # new crops at every step, in every regime
+    surrogates: bool = False  # under `matched`: crop from guesses at the clean signal
+    other_speeds: bool = False  # also crop from copies at the data set's other stated speeds
 
 
 @dataclass(frozen=True)
@@ -29,7 +39,12 @@ class Run:
     model: str  # "module:class"
     options: dict[str, Any]
     recipe: Recipe
-    test_snr_db: tuple[float | None, ...]  # one evaluation each; None adds no noise
+    test_snr_db: tuple[float | None, ...]  # None adds no noise
+    test_noise: tuple[str, ...] = ("white",)
+
+    @property
+    def evaluations(self) -> list[tuple[float | None, str]]:
+        return list(product(self.test_snr_db, self.test_noise))
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -46,12 +61,19 @@ class Run:
         return min(self.recipe.batch_size, self.n_train)
 
     @property
-    def steps_per_epoch(self) -> int:
-        return math.ceil(self.n_train / self.batch_size)
+    def n_steps(self) -> int:
+        return self.recipe.steps or self.recipe.epochs * math.ceil(self.n_train / self.batch_size)
 
     @property
-    def n_steps(self) -> int:
-        return self.recipe.epochs * self.steps_per_epoch
+    def n_epochs(self) -> int:
+        """A run that counts steps takes them in equal rounds, which stand for its epochs."""
+        if self.recipe.steps is None:
+            return self.recipe.epochs
+        return max(n for n in range(1, MAX_ROUNDS + 1) if self.n_steps % n == 0)
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return self.n_steps // self.n_epochs
 
     def build(self) -> Network:
         """A new, untrained model."""
@@ -64,7 +86,10 @@ class Run:
             "windowing": asdict(self.task.windowing),
             "regime": self.task.regime,
             "train_snr_db": list(self.task.train_snr_db),
+            "train_noise": list(self.task.train_noise),
+            "shared_noise": self.task.shared_noise,
             "test_snr_db": list(self.test_snr_db),
+            "test_noise": list(self.test_noise),
             "seed": self.task.seed,
             "model": self.model,
             "options": self.options,

@@ -1,0 +1,92 @@
+"""RotorNet beside the papers: where it wins, where it loses, and what it does on equal terms."""
+
+import pandas as pd
+
+from rotorlab.report.claims import published_accuracies
+from rotorlab.report.style import data_of, snr_label
+from rotorlab.report.tables import summarise
+from rotorlab.results import Results
+
+OURS, EQUAL = "rotornet", "equal_budget"
+DIFFERENCES = (
+    "Accuracies are in per cent, and a row compares one regime only. The protocols still differ. "
+    "RotorNet trains for its own number of steps, on new crops of the training stretches. Under "
+    "`matched` it crops from surrogates, which are told the noise level, as no other model is. "
+    "*Equal budget* takes all that away: there it has the study's own windows, epochs and "
+    "optimiser. An empty cell was not run."
+)
+
+
+def without_its_ablations(table: pd.DataFrame) -> pd.DataFrame:
+    return table[(table["model"] != OURS) | table["variant"].isin(["full", EQUAL])]
+
+
+def beside_published(results: Results) -> pd.DataFrame:
+    """Each accuracy that a paper gives for its own model, where RotorNet ran in the same regime."""
+    rows = []
+    for study in results.where(simulated=False).per("study"):
+        for data in study.per("dataset"):
+            for claim in published_accuracies(data.table).to_dict("records"):
+                same = data.where(regime=claim["regime"], snr_db=claim["snr_db"])
+                cells = {
+                    "Reproduced": _percent(same.where(model=claim["model"], variant="full")),
+                    "RotorNet": _percent(same.where(model=OURS, variant="full")),
+                    "RotorNet, equal budget": _percent(same.where(model=OURS, variant=EQUAL)),
+                }
+                note = f" ({claim['caveat']})" if claim["caveat"] else ""
+                names = {"Paper": claim["model"], "Data": claim["dataset"]}
+                names |= {"Regime": claim["regime"], "SNR": snr_label(claim["snr_db"])}
+                if cells["RotorNet"]:
+                    rows.append(names | {"Published": f"{claim['published']:.2f}{note}"} | cells)
+    return pd.DataFrame(rows)
+
+
+def _percent(results: Results) -> str:
+    return "" if results.table.empty else f"{100 * results.table['accuracy'].mean():.2f}"
+
+
+def standings(results: Results) -> list[str]:
+    """For each study and data set: RotorNet against the best other model in each regime and SNR."""
+    lines = []
+    for study in results.per("study"):
+        for data in study.where(variant=["full", EQUAL]).per("dataset"):
+            summary = summarise(data.table)
+            clauses = [
+                f"{terms} {standing}"
+                for variant, terms in (("full", "with its own recipe"), (EQUAL, "at equal budget"))
+                if (standing := _standing(summary, variant))
+            ]
+            if clauses:
+                where = f"{data_of(data.table)} in the {data.table['study'].iloc[0]} study"
+                lines.append(f"On {where}, {'; '.join(clauses)}.")
+    return lines
+
+
+def _standing(summary: pd.DataFrame, variant: str) -> str:
+    case = ["regime", "SNR"]
+    rivals = summary[summary["model"] != OURS].sort_values("mean").groupby(case).tail(1)
+    ours = summary[(summary["model"] == OURS) & (summary["variant"] == variant)]
+    pairs = ours.merge(rivals, on=case, suffixes=("", "_rival"))
+    if pairs.empty:
+        return ""
+    pairs["lead"] = (pairs["mean"] - pairs["mean_rival"]).round(6)
+    worst, n_lost = pairs.loc[pairs["lead"].idxmin()], (pairs["lead"] < 0).sum()
+    scores = (
+        f"{worst['mean']:.1f}% against {worst['mean_rival']:.1f}% for `{worst['name_rival']}` "
+        f"({worst['regime']}, {worst['SNR']})"
+    )
+    if len(pairs) == 1:
+        verb = "**loses**" if n_lost else "leads" if worst["lead"] > 0 else "is level"
+        return f"it {verb}, with {scores}"
+    if n_lost:
+        return f"it **loses** {n_lost} of {len(pairs)} comparisons, at worst with {scores}"
+    return f"it loses none of {len(pairs)} comparisons, and the closest is {scores}"
+
+
+def ablations(results: Results) -> str:
+    """What each variant gains or loses, on one data set."""
+    means = 100 * results.table.groupby("variant", sort=False)["accuracy"].mean()
+    changes = (means.drop("full") - means["full"]).sort_values()
+    listed = ", ".join(f"`{name}` {change:+.1f}" for name, change in changes.items())
+    whole = f"On {data_of(results.table)}, RotorNet scores {means['full']:.1f}%."
+    return f"{whole} In points, its variants change that by: {listed}." if listed else whole

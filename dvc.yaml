@@ -2,6 +2,15 @@
 # Finished runs live in store/, which DVC does not manage: a stage that reruns trains only what is new.
 
 stages:
+  # No notebook, and no stage at all until params.yaml names a manifest.
+  manifest:
+    foreach: ${manifests}
+    do:
+      cmd: python -m rotorlab.watch ${key}
+      always_changed: true
+      outs:
+        - manifests/${key}.sha256: {cache: false}
+
   download:
     matrix:
       profile: ["${profile}"]
@@ -9,6 +18,7 @@ stages:
     params:
       - params.yaml: # all of it, because this stage checks it before any other starts
     deps:
+      - manifests
       - notebooks/01_download.ipynb
       - src/rotorlab/config.py
       - src/rotorlab/data

@@ -6,6 +6,7 @@ beyond: [rotornet, robustness] # what the papers did not do; [] leaves it out
 device: auto # or cpu, cuda
 cluster: null # or a dask scheduler's address, such as tcp://10.0.0.5:8786
 cwru_healthy_files: [97] # 97 to 100 were recorded at 0 to 3 hp
+manifests: {} # your own recordings, as {my_rig: manifests/my_rig.csv}; then list my_rig in `datasets`
 
 # Each study, as its paper ran it. Its own model has the study's name.
 msdcan:
@@ -39,7 +40,7 @@ didam:
   epochs: 100
   batch_size: 128
   learning_rate: 0.001
-  rotornet: {steps: 10000}
+  rotornet: {steps: 8000}
 
 mcvsattn:
   datasets: [hit_sm, sim_sweep] # add thu and hust for the paper's: see docs/data.md

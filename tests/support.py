@@ -105,6 +105,15 @@ def tones(n_channels=1, n_samples=30_000):
     return Dataset("tones", 12_000, tuple(recordings), simulated=True, checksum="tones")
 
 
+def write_manifest(folder, labels=("low", "middle", "high")):
+    folder.mkdir(exist_ok=True)
+    for index, recording in enumerate(tones().recordings):
+        np.save(folder / f"{index}.npy", recording.signal[0])
+    rows = [f"{index}.npy,{label},12000\n" for index, label in enumerate(labels)]
+    (folder / "manifest.csv").write_text("".join(["file,label,rate_hz\n", *rows]), encoding="utf-8")
+    return folder / "manifest.csv"
+
+
 OWN_RECIPE = {"anneal": True, "muon": True, "crops": True, "surrogates": True}
 
 

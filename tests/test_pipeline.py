@@ -11,17 +11,18 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
 from ruamel.yaml import YAML
-from support import REPOSITORY, TINY, edit, make_project
+from support import REPOSITORY, TINY, edit, make_project, write_manifest
 
 from rotorlab import fingerprint
 from rotorlab.stage import NOTEBOOKS
 
 STAGES = YAML(typ="safe").load(REPOSITORY / "dvc.yaml")["stages"]
-PAPER_STAGES = [stage for stage in STAGES if stage != "robustness"]
+PAPER_STAGES = [stage for stage in STAGES if stage not in ("manifest", "robustness")]
 ENVIRONMENT = {
     **os.environ,
     "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
@@ -31,7 +32,7 @@ REPRO = [sys.executable, "-m", "dvc", "repro"]
 
 def clone(folder):
     make_project(folder)
-    for name in ("src", "notebooks"):
+    for name in ("src", "notebooks", "manifests"):
         shutil.copytree(REPOSITORY / name, folder / name)
     (folder / ".dvc").mkdir()
     for name in ("dvc.yaml", ".dvcignore", ".gitignore", ".dvc/config", ".dvc/.gitignore"):
@@ -40,9 +41,14 @@ def clone(folder):
     return folder
 
 
-def run(command, folder, succeeds=True):
+def run(command, folder, succeeds=True, **variables):
     done = subprocess.run(
-        command, cwd=folder, env=ENVIRONMENT, capture_output=True, encoding="utf-8", timeout=900
+        command,
+        cwd=folder,
+        env=ENVIRONMENT | variables,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=900,
     )
     assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
     return done.stdout + done.stderr
@@ -140,6 +146,34 @@ def test_a_mistake_in_params_stops_the_first_stage_with_one_line(tmp_path):
 
 
 @pytest.mark.xdist_group("nbval")
+def test_a_new_project_from_the_wheel_runs_a_manifest_and_notices_a_changed_file(tmp_path):
+    run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], REPOSITORY)
+    shutil.unpack_archive(next(tmp_path.glob("*.whl")), tmp_path / "site", "zip")
+    installed, folder = {"PYTHONPATH": str(tmp_path / "site")}, tmp_path / "mon prôjet"
+    assert (tmp_path / "site/rotorlab/starter/dvc.yaml").is_file()
+    run([sys.executable, "-m", "rotorlab", "init", folder], tmp_path, **installed)
+    assert (folder / "params.yaml").read_bytes() == (REPOSITORY / "params.yaml").read_bytes()
+    make_project(folder)
+    labels = ["<b>", "=1+1", "`a` $^_$ [x](y)"]
+    manifest = write_manifest(tmp_path / "rig", labels)
+    edit(folder, {"manifests": {"rig": str(manifest)}, "ablations.didam": {"narrow": {"width": 4}}})
+    edit(folder, {"profiles.tiny.didam.datasets": ["rig"], "profiles.tiny.didam.snr_db": [4]})
+
+    assert stages_run(run(REPRO, folder, **installed)) == ["manifest", *PAPER_STAGES]
+    assert set(scores(folder / "reports/tiny/runs.csv")["dataset"]) == {"rig"}
+    pages = "".join(page.read_text("utf-8") for page in folder.glob("reports/tiny/**/*.html"))
+    assert "&lt;b&gt;" in pages
+    assert "<b>" not in pages
+    assert 'href="y"' not in pages
+    assert not any(",=1+1" in path.read_text("utf-8") for path in folder.glob("build/**/*.csv"))
+    assert stages_run(run(REPRO, folder, **installed)) == ["manifest"]
+    before = entries(folder)
+    np.save(manifest.parent / "0.npy", -np.load(manifest.parent / "0.npy"))
+    run([*REPRO, "train@tiny-didam"], folder, **installed)
+    assert len(entries(folder)) == len(before) + 2
+
+
+@pytest.mark.xdist_group("nbval")
 def test_nbval_runs_every_notebook_as_it_is_opened(tmp_path):
     folder = clone(tmp_path)
     edit(folder, {"studies": list(TINY), "beyond": ["rotornet", "robustness"]})
@@ -155,7 +189,7 @@ def test_nbval_runs_every_notebook_as_it_is_opened(tmp_path):
     assert "at equal budget it" in page
 
 
-@pytest.mark.parametrize("stage", STAGES)
+@pytest.mark.parametrize("stage", NOTEBOOKS)
 def test_a_stage_depends_on_the_code_that_it_imports(stage):
     modules = {"rotorlab.stage"}
     for path in REPOSITORY.glob(f"notebooks/{NOTEBOOKS[stage].format(study='*')}.ipynb"):

@@ -169,6 +169,7 @@ class Params(BaseModel):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     cluster: str | None = None
     cwru_healthy_files: Annotated[list[Annotated[int, Field(ge=97, le=100)]], Listed, Distinct]
+    manifests: Annotated[dict[Name, str], MayBeEmpty] = {}
     msdcan: Options = {}
     didam: Options = {}
     mcvsattn: Options = {}
@@ -211,6 +212,9 @@ class Settings:
 
     def _overrides(self, study: Any) -> Options:
         return self.params.profiles[self.profile].get(study, {})
+
+    def manifest(self, name: str) -> Path:
+        return self.root / Path(self.params.manifests[name].replace("\\", "/")).expanduser()
 
     @property
     def download_folder(self) -> Path:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class RotorlabError(Exception):
@@ -16,3 +17,13 @@ def suggest(wrong: object, choices: Iterable[object]) -> str:
     nearest = get_close_matches(str(wrong).lower(), names, n=1, cutoff=0)[0]
     listing = f" (valid: {', '.join(names)})" if len(names) <= 20 else ""
     return f"did you mean '{nearest}'?{listing}"
+
+
+def check_output(path: Path | str, suffix: str) -> Path:
+    """Refuse a path before the work starts. The suffix guards against writing over an input."""
+    path = Path(path)
+    if path.suffix.lower() != suffix or path.is_dir():
+        raise RotorlabError(f"{path}: it should be a file whose name ends in {suffix}")
+    if not path.parent.is_dir():
+        raise RotorlabError(f"{path}: its folder does not exist")
+    return path

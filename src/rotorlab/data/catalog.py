@@ -3,9 +3,10 @@
 from rotorlab.config import Settings, Windows
 from rotorlab.data import cwru, cwru_ends, hit_sm, mfpt, packaged, phm09, simulator, xjtu
 from rotorlab.data.recordings import Dataset
-from rotorlab.data.sources import ByHand, Packaged, Public, Simulated, Source
+from rotorlab.data.sources import ByHand, Listed, Packaged, Public, Simulated, Source
 from rotorlab.data.splits import Windowing
 from rotorlab.errors import RotorlabError, suggest
+from rotorlab.validation import key_name
 
 
 def sources(settings: Settings, study: str) -> dict[str, Source]:
@@ -26,6 +27,10 @@ def sources(settings: Settings, study: str) -> dict[str, Source]:
         "sim_gear": Simulated(simulator.gears),
         "sim_sweep": Simulated(simulator.sweep),
     }
+    for name in settings.params.manifests:
+        if name in known:
+            raise RotorlabError(f"{key_name('manifests', name)}: a built-in data set has this name")
+        known[name] = Listed(settings.manifest(name))
     if not known.keys() >= {*chosen.dataset_names, *chosen.windows.length_for}:
         import bearing_datasets
 
@@ -37,7 +42,9 @@ def sources(settings: Settings, study: str) -> dict[str, Source]:
     for name in chosen.dataset_names:
         if name not in known:
             key = settings.key(study, "datasets")
-            raise RotorlabError(f"{key}: unknown data set '{name}'; {suggest(name, known)}")
+            is_file = name.lower().endswith(".csv")
+            hint = "give it a name under `manifests`" if is_file else suggest(name, known)
+            raise RotorlabError(f"{key}: unknown data set '{name}'; {hint}")
     for name in chosen.windows.length_for.keys() - known.keys():
         key = settings.key(study, "windows", "length_for")
         raise RotorlabError(f"{key}: '{name}' is not among the data sets; {suggest(name, known)}")

@@ -9,7 +9,7 @@ from pathlib import Path
 from scipy.io import loadmat
 
 from rotorlab.data.recordings import Dataset, Recording, RemoteFile, of_bearing
-from rotorlab.dsp.bearings import Bearing
+from rotorlab.dsp.bearings import BEARING_MFPT
 from rotorlab.dsp.resampling import resample
 
 URL = (
@@ -17,7 +17,6 @@ URL = (
     "d3efefb6ce84fa1ee6c0311f80f7c89cf903ad1d/"
 )
 RATE_HZ = 48_828
-BEARING = Bearing(balls=8, ball_mm=5.969, pitch_mm=31.623)
 LOADS_LB = {
     "outer": (25, 50, 100, 150, 200, 250, 300),
     "inner": (0, 50, 100, 150, 200, 250, 300),
@@ -50,4 +49,4 @@ def _read_file(path: Path) -> Recording:
     fields = loadmat(path, simplify_cells=True)["bearing"]
     signal = resample(fields["gs"], float(fields["sr"]), RATE_HZ)
     label = "{} {} lb".format(*FAULTS[path.name]) if path.name in FAULTS else "healthy"
-    return of_bearing(path.name, label, signal, float(fields["rate"]), BEARING)
+    return of_bearing(path.name, label, signal, float(fields["rate"]), BEARING_MFPT)

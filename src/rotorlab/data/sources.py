@@ -1,4 +1,4 @@
-"""The four ways in which a data set reaches us. Each gives it a checksum for the run store."""
+"""The ways in which a data set reaches us. Each gives it a checksum for the run store."""
 
 import json
 import shutil
@@ -103,7 +103,19 @@ class Simulated:
         return replace(self.simulate(name), checksum=digest(name, code_digest(simulator.__name__)))
 
 
-Source = Public | ByHand | Packaged | Simulated
+@dataclass(frozen=True)
+class Listed:
+    """A user's recordings, which a manifest lists."""
+
+    manifest: Path
+
+    def load(self, name: str, cache: Path) -> Dataset:
+        from rotorlab.data import manifest  # here, because most studies do without its readers
+
+        return manifest.read(name, self.manifest)
+
+
+Source = Public | ByHand | Packaged | Simulated | Listed
 
 
 def _read(read: Reader, name: str, paths: Mapping[str, Path], checksums: list[str]) -> Dataset:

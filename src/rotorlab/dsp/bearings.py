@@ -35,3 +35,4 @@ class Bearing:
 
 BEARING_6203 = Bearing(balls=8, ball_mm=6.747, pitch_mm=28.499)
 BEARING_6205 = Bearing(balls=9, ball_mm=7.94, pitch_mm=39.04)
+BEARING_MFPT = Bearing(balls=8, ball_mm=5.969, pitch_mm=31.623)

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 
 from rotorlab.report.findings import at_focus, own_model
-from rotorlab.report.style import MARKERS, PALETTE, data_of, panels
+from rotorlab.report.style import MARKERS, PALETTE, data_of, literal, panels
 from rotorlab.report.tables import with_labels
 from rotorlab.results import Results
 
@@ -31,7 +31,7 @@ def _title(results: Results, per: str) -> str:
 
 def confusion_matrices(results: Results, per: str) -> Figure:
     """One matrix per `SNR` or per `model`, in per cent of the true class, over all seeds."""
-    groups, classes = _groups(results, per), results.stack("classes")[0]
+    groups, classes = _groups(results, per), [*map(literal, results.stack("classes")[0])]
     columns = 2 if len(groups) == 4 or len(classes) > 10 else 3
     figure, axes = panels(len(groups), columns, 6.2 / columns, 1.3, sharex=True, sharey=True)
     for ax, (name, group) in zip(axes, groups.items(), strict=True):
@@ -57,17 +57,17 @@ def confusion_matrices(results: Results, per: str) -> Figure:
 
 def tsne_maps(results: Results, per: str) -> Figure:
     """One map per `SNR` or per `model`, of the first seed's sample of test windows."""
-    groups, classes = _groups(results, per), results.stack("classes")[0]
+    groups, classes = _groups(results, per), [*map(literal, results.stack("classes")[0])]
     columns = 2 if len(groups) == 4 else 3
     figure, axes = panels(len(groups), columns, 5.8 / columns)
     for ax, (name, group) in zip(axes, groups.items(), strict=True):
         points, labels = _tsne(group.stack("embedding")[0]), group.stack("labels")[0]
-        for index, label in enumerate(classes):
+        for index in range(len(classes)):
             colour, marker = PALETTE[index % len(PALETTE)], MARKERS[index % len(MARKERS)]
-            ax.plot(*points[labels == index].T, marker, c=colour, ms=2.5, mew=0, label=label)
+            ax.plot(*points[labels == index].T, marker, c=colour, ms=2.5, mew=0)
         ax.set(title=name, xticks=[], yticks=[])
         ax.spines[:].set(visible=True, linewidth=0.4)
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", markerscale=2)
+    figure.legend(axes[0].lines, classes, loc="outside right center", markerscale=2)
     figure.suptitle(_title(results, per))
     return figure
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rotorlab.report.style import data_of, snr_label
+from rotorlab.report.style import code, data_of, snr_label
 from rotorlab.report.tables import snr_order, summarise
 from rotorlab.results import Results
 
@@ -93,8 +93,8 @@ def worst_confusion(results: Results) -> str:
         return f"`{model}` makes no error."
     true, predicted = np.unravel_index(errors.argmax(), errors.shape)
     return (
-        f"The commonest error of `{model}` is to take `{classes[true]}` for "
-        f"`{classes[predicted]}`: {errors.max() / errors.sum():.0%} of its errors."
+        f"The commonest error of `{model}` is to take {code(classes[true])} for "
+        f"{code(classes[predicted])}: {errors.max() / errors.sum():.0%} of its errors."
     )
 
 

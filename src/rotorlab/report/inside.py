@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from rotorlab.report.style import PALETTE, data_of, look, panels, snr_label
+from rotorlab.report.style import PALETTE, data_of, literal, look, panels, snr_label
 from rotorlab.report.tables import with_labels
 from rotorlab.results import Results
 
@@ -62,7 +62,7 @@ def nalf_schedule(results: Results, low_weight: float, high_weight: float) -> Fi
 def domain_weights(results: Results, domains: list[str]) -> Figure:
     """The weight that attention gives to each domain, as a mean per class."""
     weights, labels = results.stack("domain_weights")[0], results.stack("labels")[0]
-    classes = results.stack("classes")[0]
+    classes = [*map(literal, results.stack("classes")[0])]
     means = np.array([weights[labels == index].mean(0) for index in range(len(classes))])
     figure, (ax,) = panels(1, 1, 2.4)
     width = 0.8 / len(domains)
@@ -82,7 +82,7 @@ def templates(results: Results, rate_hz: float) -> Figure:
     figure, axes = panels(len(shapes), 2, 0.8, 0.7, sharex=True, sharey=True)
     for ax, shape, label in zip(axes, shapes, results.stack("classes")[0], strict=False):
         ax.plot(np.arange(len(shape)) / rate_hz * 1000, shape, lw=0.4, rasterized=True)
-        ax.set_title(label)
+        ax.set_title(literal(label))
     figure.suptitle(_title(results))
     figure.supxlabel("Time (ms)", size="medium")
     figure.supylabel("Weight", size="medium")

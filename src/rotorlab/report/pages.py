@@ -14,7 +14,7 @@ _markdown.renderer.register("block_math", lambda _, latex: convert(latex, displa
 
 
 def markdown_page(markdown: str, title: str) -> str:
-    return _page(_markdown(markdown), title)
+    return html_page(_markdown(markdown), title)
 
 
 def notebook_page(notebook: Any, title: str) -> str:
@@ -34,10 +34,10 @@ def notebook_page(notebook: Any, title: str) -> str:
     )
     exporter.log.setLevel("ERROR")
     body, _ = exporter.from_notebook_node(notebook)
-    return _page(f'<nav><a href="../index.html">All results</a></nav>\n{body}', title)
+    return html_page(f'<nav><a href="../index.html">All results</a></nav>\n{body}', title)
 
 
-def _page(body: str, title: str) -> str:
+def html_page(body: str, title: str) -> str:
     css = Path(__file__).with_name("page.css").read_text(encoding="utf-8")
     css += HtmlFormatter().get_style_defs(".highlight")
     return (

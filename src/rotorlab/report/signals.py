@@ -1,6 +1,7 @@
 """Tables and figures of the recordings themselves, and of how they are cut."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from rotorlab.data.recordings import Dataset, Recording
 from rotorlab.data.splits import PARTS, Windowing, split
 from rotorlab.data.task import Task
 from rotorlab.dsp.envelope import envelope, envelope_spectrum
-from rotorlab.report.style import PALETTE, dataset_label, panels, snr_label
+from rotorlab.report.style import PALETTE, code, dataset_label, literal, panels, snr_label
 
 MAX_PANELS = 8
 
@@ -35,6 +36,13 @@ def recordings_table(by_study: Mapping[str, Mapping[str, Dataset]]) -> pd.DataFr
     )
 
 
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """A spreadsheet would run a label such as =1+1, so those get a quote in front."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    safe = table.replace(r"^([-+=@])", r"'\1", regex=True)
+    safe.to_csv(path, index=False, lineterminator="\n")
+
+
 def overview(recordings: pd.DataFrame) -> pd.DataFrame:
     """`recordings_table` for reading: one row per study and data set."""
     table = recordings.groupby(
@@ -46,7 +54,7 @@ def overview(recordings: pd.DataFrame) -> pd.DataFrame:
 
 
 def class_list(dataset: Dataset) -> str:
-    return ", ".join(f"`{label}`" for label in dataset.classes)
+    return ", ".join(code(label) for label in dataset.classes)
 
 
 def windows_table(dataset: Dataset, windowing: Windowing) -> pd.DataFrame:
@@ -99,7 +107,7 @@ def waveforms(dataset: Dataset, seconds: float = 0.1) -> Figure:
         time_ms = np.arange(len(signal)) / dataset.rate_hz * 1000
         ax.plot(time_ms, signal, lw=0.4, label="signal", rasterized=True)
         ax.plot(time_ms, envelope(signal), lw=0.5, label="envelope", rasterized=True)
-        ax.set_title(recording.label)
+        ax.set_title(literal(recording.label))
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center")
     return _labelled(figure, dataset, "Time (ms)", "Acceleration (as recorded)")
 
@@ -120,7 +128,7 @@ def envelope_spectra(dataset: Dataset) -> Figure:
                 lines += [("sidebands", fault_hz + k * spacing, PALETTE[2], ":") for k in (-1, 1)]
         for name, at_hz, colour, dashes in lines:
             marks[name] = ax.axvline(at_hz, color=colour, ls=dashes, lw=0.8, zorder=0)
-        ax.set_title(recording.label + (f", {fault_hz:.1f} Hz" if fault_hz else ""))
+        ax.set_title(literal(recording.label) + (f", {fault_hz:.1f} Hz" if fault_hz else ""))
     figure.legend(marks.values(), marks.keys(), loc="outside right center")
     return _labelled(figure, dataset, "Frequency (Hz)", "Envelope amplitude")
 
@@ -134,7 +142,7 @@ def split_diagram(dataset: Dataset, windowing: Windowing) -> Figure:
         if stretch.recording.name in names:
             start, width = np.array([stretch.start, stretch.stop - stretch.start]) / dataset.rate_hz
             colour = PALETTE[PARTS.index(stretch.part)]
-            ax.barh(stretch.recording.name, width, left=start, color=colour, lw=0)
+            ax.barh(literal(stretch.recording.name), width, left=start, color=colour, lw=0)
     ax.invert_yaxis()
     used = (part for part in PARTS if getattr(windowing, part))
     handles = [Patch(color=PALETTE[PARTS.index(part)], label=part) for part in used]
@@ -151,7 +159,7 @@ def noisy_window(dataset: Dataset, windowing: Windowing, snrs: Sequence[float | 
     for ax, snr_db in zip(axes, shown, strict=True):
         window = task.windows("test", snr_db)[0][-windowing.test // 2, 0]
         ax.plot(np.arange(len(window)) / dataset.rate_hz * 1000, window, lw=0.4)
-        ax.set_title(f"{dataset.classes[-1]}, {snr_label(snr_db)}")
+        ax.set_title(f"{literal(dataset.classes[-1])}, {snr_label(snr_db)}")
     return _labelled(figure, dataset, "Time (ms)", "Standardised")
 
 

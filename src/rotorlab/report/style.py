@@ -1,6 +1,7 @@
 """How every figure looks, and what things are called in it."""
 
 import math
+import re
 import zlib
 from typing import Any
 
@@ -74,6 +75,17 @@ def dataset_label(name: str, simulated: bool) -> str:
 def data_of(table: pd.DataFrame) -> str:
     """The label of the one data set that these rows of runs.csv come from."""
     return dataset_label(table["dataset"].iloc[0], table["simulated"].iloc[0])
+
+
+def literal(text: str) -> str:
+    """A user's text for a figure, where dollar signs would start an equation."""
+    return text.replace("$", r"\$")
+
+
+def code(text: str) -> str:
+    """A user's text for Markdown, as code that nothing inside it can end."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
 
 
 def snr_label(snr_db: float | None) -> str:

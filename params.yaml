@@ -26,7 +26,7 @@ msdcan:
   weight_decay: 0.0001
   clip_norm: 1.0
   patience: 5
-  rotornet: {steps: 300} # it joins with its own recipe; null leaves it out
+  rotornet: {steps: 300, surrogates: false} # it joins with its own recipe; null leaves it out
 
 didam:
   datasets: [cwru, mfpt, mfpt15]
@@ -120,9 +120,10 @@ profiles:
       steps: 30
       batch_size: 16
   quick:
-    msdcan: {compare_snr_db: [5], seeds: 1}
-    didam: {compare_snr_db: [-8], seeds: 1, epochs: 15, rotornet: {steps: 300}}
-    mcvsattn: {seeds: 1, epochs: 15, rotornet: {steps: 300}}
+    msdcan: {compare_snr_db: [5], seeds: 1, rotornet: {batch_size: 32}}
+    didam:
+      {compare_snr_db: [-8], seeds: 1, epochs: 15, rotornet: {steps: 300, batch_size: 64}}
+    mcvsattn: {seeds: 1, epochs: 15, rotornet: {steps: 300, batch_size: 64}}
     robustness:
       {seeds: 1, steps: 200, batch_size: 64, windows: {train: 280, validation: 0, test: 120},
        bearings: {splits: 10, network_splits: 1, batch_size: 4}}

@@ -5,7 +5,6 @@
 Each writes reports/benchmarks/diagnosis_<name>.csv.
 """
 
-import argparse
 import subprocess
 import sys
 import tempfile
@@ -13,10 +12,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import command
 import numpy as np
 import pandas as pd
 
-from rotorlab.config import Settings, load_settings
+from rotorlab.config import Settings
 from rotorlab.data import catalog
 from rotorlab.data.recordings import Dataset
 from rotorlab.diagnosis.physics import PARTS, examine
@@ -78,8 +78,8 @@ def fitted(settings: Settings) -> Iterator[dict]:
             manifest, out = Path(folder, "manifest.csv"), Path(folder, "model.onnx")
             pd.DataFrame(rows).assign(rate_hz=dataset.rate_hz).to_csv(manifest, index=False)
             started = time.perf_counter()
-            command = [sys.executable, "-m", "rotorlab", "fit", manifest, "--out", out]
-            printed = subprocess.check_output(command, text=True)
+            fit = [sys.executable, "-m", "rotorlab", "fit", manifest, "--out", out]
+            printed = subprocess.check_output(fit, text=True)
             about = {
                 "trained_rpm": " ".join(map(str, speeds)),
                 "fit_seconds": round(time.perf_counter() - started),
@@ -102,20 +102,5 @@ def fitted(settings: Settings) -> Iterator[dict]:
             }
 
 
-def main() -> None:
-    checks = {check.__name__: check for check in (physics, fitted)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("checks", nargs="*", help=f"any of {', '.join(checks)}; by default, all")
-    names = parser.parse_args().checks or list(checks)
-    if unknown := set(names) - set(checks):
-        parser.error(f"unknown check: {', '.join(unknown)}")
-    settings = load_settings("paper")
-    for name in names:
-        table = pd.DataFrame(checks[name](settings))
-        path = settings.root / "reports" / "benchmarks" / f"diagnosis_{name}.csv"
-        table.to_csv(path, index=False, lineterminator="\n")
-        print(table.to_string(index=False))
-
-
 if __name__ == "__main__":
-    main()
+    command.run(__doc__, "diagnosis_", physics, fitted)

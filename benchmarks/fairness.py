@@ -5,14 +5,14 @@
 Each writes reports/benchmarks/<name>.csv. Finished runs come from the run store.
 """
 
-import argparse
 from dataclasses import dataclass, replace
 from typing import Any
 
+import command
 import numpy as np
 import pandas as pd
 
-from rotorlab.config import Settings, load_settings
+from rotorlab.config import Settings
 from rotorlab.data.task import Task
 from rotorlab.models import registry
 from rotorlab.report import claims
@@ -99,21 +99,5 @@ def didam_readings(settings: Settings) -> pd.DataFrame:
     )
 
 
-def main() -> None:
-    checks = {check.__name__: check for check in (baselines, full_epochs, didam_readings)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("checks", nargs="*", help=f"any of {', '.join(checks)}; by default, all")
-    names = parser.parse_args().checks or list(checks)
-    if unknown := set(names) - set(checks):
-        parser.error(f"unknown check: {', '.join(unknown)}")
-    settings = load_settings("paper")
-    folder = settings.root / "reports" / "benchmarks"
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in names:
-        table = checks[name](settings)
-        table.to_csv(folder / f"{name}.csv", index=False, lineterminator="\n")
-        print(table.to_string(index=False))
-
-
 if __name__ == "__main__":
-    main()
+    command.run(__doc__, "", baselines, full_epochs, didam_readings)

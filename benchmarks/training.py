@@ -27,7 +27,7 @@ from rotorlab.training import hardware, plan
 from rotorlab.training.run import Run
 
 GPU_STEPS = 2000
-CPU_WORK = 4e11  # on a CPU each model takes as many steps as fit in this: about 20 s of one core
+CPU_WORK = 1.3e11  # on a CPU each model takes as many steps as fit in this: about 12 s of one core
 
 # What each new process does. It imports no more than its own way of training needs.
 PROGRAM = """

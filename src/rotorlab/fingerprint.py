@@ -2,6 +2,8 @@
 
 import ast
 import hashlib
+import importlib
+import inspect
 import json
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -48,6 +50,8 @@ def imports_in(tree: ast.AST) -> Iterator[str]:
 
 
 def source_of(module: str) -> Path:
+    if not module.startswith("rotorlab."):  # a model from elsewhere
+        return Path(inspect.getfile(importlib.import_module(module)))
     return PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
 
 

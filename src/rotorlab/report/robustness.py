@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 
 from rotorlab.report.style import MARKERS, PALETTE, data_of, look, panels, snr_label
 from rotorlab.report.tables import half_interval
@@ -114,6 +115,7 @@ class Cost(Question):
                 ax.plot(cost, accuracy[entrant], ls="none", ms=7, label=entrant, **style)
             ax.set(xlabel=column, xlim=(0, 1.12 * costs[column].max()))
             ax.locator_params("x", nbins=4)
+        axes[0].xaxis.set_major_formatter(EngFormatter(sep=""))
         axes[0].set_ylabel(self.label)
         figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
         figure.suptitle(f"{data_of(self.rows)}, {snr_label(self.rows['snr_db'].iloc[0])}")
@@ -233,7 +235,7 @@ def _cost(question: Question) -> str:
 
     def about(entrant: str) -> str:
         size, seconds = costs.loc[entrant]
-        return f"`{entrant}` ({accuracy[entrant]:.1f}%, {size:,.0f} parameters, {seconds:.0f} s)"
+        return f"`{entrant}` ({accuracy[entrant]:.1f}%, {size:,.0f} parameters, {seconds:.1f} s)"
 
     return (
         f"The most accurate is {about(accuracy.idxmax())}. The smallest is "

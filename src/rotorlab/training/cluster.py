@@ -47,7 +47,7 @@ class Cluster:
             self.client.submit(_work, self.holder, bundle, self.choice, pure=False): bundle
             for bundle in shares
         }
-        for future in distributed.as_completed(futures):
+        for future in distributed.as_completed(futures, loop=self.client.loop):
             bundle = futures.pop(future)
             try:
                 yield from future.result().items()

@@ -122,7 +122,8 @@ profiles:
   quick:
     msdcan: {compare_snr_db: [5], seeds: 1, rotornet: {batch_size: 32}}
     didam:
-      {compare_snr_db: [-8], seeds: 1, epochs: 15, rotornet: {steps: 300, batch_size: 64}}
+      {datasets: [cwru, mfpt], compare_snr_db: [-8], seeds: 1, epochs: 15,
+       rotornet: {steps: 300, batch_size: 64}}
     mcvsattn: {seeds: 1, epochs: 15, rotornet: {steps: 300, batch_size: 64}}
     robustness:
       {seeds: 1, steps: 200, batch_size: 64, windows: {train: 280, validation: 0, test: 120},

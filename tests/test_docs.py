@@ -12,7 +12,7 @@ import pytest
 from ruamel.yaml import YAML
 from support import REPOSITORY, edit, tones
 
-from rotorlab.config import Params, Study, Windows
+from rotorlab.config import Bearings, Params, Questions, Robustness, RotorNetRecipe, Study, Windows
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 
@@ -55,7 +55,8 @@ def test_the_examples_of_extending_and_of_the_library_run(project):
 
 def test_every_setting_is_described():
     text = (REPOSITORY / "docs/settings.md").read_text(encoding="utf-8")
-    keys = {*Params.model_fields, *Study.model_fields} - {"windows"}
+    keys = {*Params.model_fields, *Study.model_fields, *Robustness.model_fields} - {"windows"}
+    keys |= {*RotorNetRecipe.model_fields, *Questions.model_fields, *Bearings.model_fields}
     keys |= {f"windows.{key}" for key in Windows.model_fields}
     assert {key for key in keys if f"`{key}`" not in text} == set()
 

@@ -82,8 +82,16 @@ def test_surrogates_are_nearer_the_clean_signal_than_the_noisy_one_is_and_differ
     assert likeness[2, 3] < 0.99
 
 
+@pytest.mark.parametrize("regime", ["matched", "clean"])
+def test_versions_of_a_long_stretch_take_about_its_own_memory(regime, monkeypatch):
+    monkeypatch.setattr("rotorlab.training.crops.LONG", 1100)
+    run = small_run(regime=regime, **OWN_RECIPE, other_speeds=True)
+    n_samples = sum(signal.size for signal in run.task.signals("train"))
+    assert len(Crops(run, CPU).crops) == pytest.approx(n_samples, rel=0.1)
+
+
 def test_a_faster_copy_has_its_tone_higher():
-    [copy] = variations.at_other_speeds(tones().recordings[0].signal, [1.5])
+    copy = variations.faster(tones().recordings[0].signal, 1.5)
     assert np.abs(np.fft.rfft(copy)).argmax() * 12_000 / copy.size == pytest.approx(450, rel=0.02)
 
 

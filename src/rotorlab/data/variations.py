@@ -1,7 +1,5 @@
 """Other signals that a training stretch could have been, for a model to crop from."""
 
-from collections.abc import Iterable
-
 import numpy as np
 from scipy import fft
 from scipy.ndimage import uniform_filter1d
@@ -43,18 +41,15 @@ def surrogates(
     return [guess() for _ in range(count)]
 
 
-def at_other_speeds(signal: np.ndarray, factors: Iterable[float]) -> list[np.ndarray]:
-    """`signal` (channels, samples), as if the shaft turned faster by each factor.
+def faster(signal: np.ndarray, factor: float) -> np.ndarray:
+    """`signal` (channels, samples), as if the shaft turned faster by `factor`.
 
     It is simply played faster. That also moves the resonances, which a real change of speed does
     not, so a model learns not to rely on where exactly they lie.
     """
     spectrum = fft.rfft(signal[:, : fft.prev_fast_len(signal.shape[-1], real=True)])
-    copies = []
-    for factor in factors:
-        size = fft.next_fast_len(round(2 * (spectrum.shape[-1] - 1) / factor), real=True)
-        copies.append(fft.irfft(spectrum, size))
-    return copies
+    size = fft.next_fast_len(round(2 * (spectrum.shape[-1] - 1) / factor), real=True)
+    return fft.irfft(spectrum, size)
 
 
 def _coloured(signal: np.ndarray, like: np.ndarray, width: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 A wrong name is far worse than `unsure`, so each rule here can only withhold one.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from rotorlab.dsp.demodulation import Spectra
 
 PARTS = ("inner", "outer", "ball")
 WORDS = {"inner": "inner race", "outer": "outer race", "ball": "ball"}
-TURNS_A_BLOCK, MAX_BLOCK = 300, 2**24  # a speed rarely holds for longer; and samples, for memory
+TURNS_A_BLOCK, MAX_BLOCK = 300, 2**23  # a speed rarely holds for longer; and samples, for memory
 FEWEST_TURNS, TURNS_FOR_HEALTHY = 8, 30
 SLIP = 0.025  # how far from its geometric rate a fault is sought, at a measured speed
 NOISE_SCORE = 2.1  # which noise passes in about one search of 10,000
@@ -45,13 +46,17 @@ def examine(signal: np.ndarray, rate_hz: float, shaft_hz: float, bearing: Bearin
     n_blocks = max(round(turns / TURNS_A_BLOCK), -(-len(signal) // MAX_BLOCK))
     if turns / n_blocks < FEWEST_TURNS:
         return Finding("unsure", _too_short(turns / n_blocks), shaft_hz)
+
+    def judged(block: np.ndarray) -> Finding:
+        return _judge(Evidence.of(block, rate_hz, shaft_hz, top_order), bearing)
+
     first: dict[str, Finding] = {}
     verdicts = []
-    for index, block in enumerate(np.array_split(signal, n_blocks)):
-        finding = _judge(Evidence.of(block, rate_hz, shaft_hz, top_order), bearing)
-        start_s = index * len(signal) / n_blocks / rate_hz
-        first.setdefault(finding.verdict, replace(finding, start_s=start_s))
-        verdicts.append(finding.verdict)
+    with ThreadPoolExecutor(2) as threads:  # more would gain little, and each needs its memory
+        for index, finding in enumerate(threads.map(judged, np.array_split(signal, n_blocks))):
+            start_s = index * len(signal) / n_blocks / rate_hz
+            first.setdefault(finding.verdict, replace(finding, start_s=start_s))
+            verdicts.append(finding.verdict)
     named = [part for part in PARTS if part in first]
     finding = first[next(v for v in (*named, "unsure", "healthy") if v in first)]
     count = verdicts.count(finding.verdict)

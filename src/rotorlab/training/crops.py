@@ -10,6 +10,7 @@ from rotorlab.data.splits import Stretch
 from rotorlab.training.run import Run
 
 N_SURROGATES, N_SPEEDS = 16, 9
+LONG = 2**19  # samples, beyond which whole copies of a stretch would waste memory
 MARGIN_DB = 3.0
 SPEED_MARGIN = 1.01  # stated speeds are never exact
 NOISE_SAMPLES = 2**23  # of noise that is not white, which is drawn once and then reused
@@ -69,11 +70,21 @@ def _versions(
 ) -> list[np.ndarray]:
     """The signals to crop from, in place of one stretch's own."""
     if _has_surrogates(run):
-        return variations.surrogates(signal, run.task.train_snr_db[0], N_SURROGATES, rng)
+        snr_db = run.task.train_snr_db[0]
+        if signal.shape[1] <= LONG:
+            return variations.surrogates(signal, snr_db, N_SURROGATES, rng)
+        return [variations.surrogates(x, snr_db, 1, rng)[0] for x in _shares(signal, N_SURROGATES)]
     if run.recipe.other_speeds:
         stated = np.array([r.shaft_hz for r in run.task.dataset.recordings])
         low, high = np.array([stated.min(), stated.max()]) / stretch.recording.shaft_hz
         factors = np.geomspace(low / SPEED_MARGIN, high * SPEED_MARGIN, N_SPEEDS)
-        copies = variations.at_other_speeds(signal, factors)
+        copies = map(variations.faster, _shares(signal, N_SPEEDS), factors)
         return [c if c.shape[1] >= run.task.windowing.length else signal for c in copies]
     return [signal]
+
+
+def _shares(signal: np.ndarray, count: int) -> list[np.ndarray]:
+    """What each version is made from: all of a short stretch, and its own part of a long one."""
+    size = min(signal.shape[1], max(LONG, signal.shape[1] // count))
+    starts = np.linspace(0, signal.shape[1] - size, count, dtype=int)
+    return [signal[:, start : start + size] for start in starts]

@@ -9,6 +9,8 @@ from torch import nn
 
 from rotorlab.models.network import Network
 
+KEPT = []
+
 
 class Dropping(Network):
     """Draws random numbers in its forward pass."""
@@ -42,6 +44,10 @@ class Fragile(Dropping):
         if len(self.log.read_text(encoding="utf-8").split()) <= self.times:
             if self.fate == "no memory":
                 raise torch.OutOfMemoryError("CUDA out of memory")
+            if self.fate == "grow":
+                time.sleep(1.1)  # loky looks at the memory once a second
+                KEPT.append(torch.ones(10**8))
+                return
             if self.fate == "hang":
                 time.sleep(600)
             if self.fate == "bug":

@@ -150,8 +150,9 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(text, encoding, tmp_pa
         "Accel (m/s2)\n" + "\n".join(map(str, X)).replace(".", ","),
         pd.DataFrame(X).to_csv(),
         pd.DataFrame({"n": range(1, 3001), "x": X, "rpm": 1797, "state": "ok"}).to_csv(index=False),
+        pd.DataFrame({"Time (s)": TIME.round(1), "x": X}).to_csv(index=False),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_one_signal_needs_no_channel_and_a_rate_is_never_guessed(text, tmp_path):
     path = saved(tmp_path, text)

@@ -9,7 +9,7 @@ from support import build
 
 from rotorlab.dsp.features import DOMAINS, domain_features
 from rotorlab.dsp.vmd import vmd
-from rotorlab.models.layers import as_map
+from rotorlab.models.convolution import as_map
 from rotorlab.models.mcvsattn import MAX_ALPHA, ChannelGate, Chirplets, JointAttention
 from rotorlab.models.shrinkage import SoftThreshold
 

@@ -6,7 +6,7 @@ from scipy.signal import welch
 from support import edit, train_all
 
 from rotorlab.config import load_settings
-from rotorlab.data import cwru, download, hit_sm, mfpt, phm09
+from rotorlab.data import cwru, cwru_ends, download, hit_sm, mfpt, phm09
 from rotorlab.data.catalog import load_datasets
 from rotorlab.data.splits import Windowing, split
 from rotorlab.dsp.envelope import envelope_spectrum
@@ -27,7 +27,10 @@ def assert_peak_at_fault(dataset, label):
 
 def test_every_public_file_has_a_checksum():
     sources = {"mfpt": mfpt.files(), "phm09": phm09.files(), "hit_sm": hit_sm.files()}
-    for source, files in {"cwru": cwru.files([97, 98, 99, 100]), **sources}.items():
+    for source, files in {
+        "cwru": cwru.files([97, 98, 99, 100]) + cwru_ends.files(),
+        **sources,
+    }.items():
         assert {file.name for file in files} == set(download.known_checksums(source))
 
 

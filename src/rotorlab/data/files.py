@@ -74,7 +74,7 @@ def _is_clock(column: Column) -> bool:
         steps = np.diff(head[np.isfinite(head)])
     named = TIME_NAME.fullmatch(column.name) or INDEX_NAME.fullmatch(column.name)
     if not steps.any():
-        return False
+        return bool(TIME_NAME.fullmatch(column.name))
     if named:
         return bool(np.mean(steps >= 0) > 0.9)
     return bool(np.mean(steps >= 0) > 0.999 and np.mean(steps > 0) > 0.05)
@@ -147,10 +147,12 @@ def _clock_rate(clock: Column, known_hz: float | None) -> float | None:
     """The rate that a time column gives. A count of samples gives none."""
     ticks = clock.values
     span = float(ticks[-1]) - float(ticks[0])
+    if span == 0:
+        return None
     step = span / (len(ticks) - 1)
     sampled = np.linspace(0, len(ticks) - 1, min(len(ticks), 10**5)).astype(int)
     drift = np.abs(ticks[sampled].astype(np.float64) - float(ticks[0]) - step * sampled)
-    rounding = np.diff(np.unique(ticks[:1000].astype(np.float64))).min(initial=abs(span))
+    rounding = np.diff(np.unique(ticks[:100_000].astype(np.float64))).min(initial=abs(span))
     unit = TIME_UNIT.search(clock.name)
     if not (span > 0 and drift.max() <= max(2 * step, rounding, 1e-3 * span)):
         if TIME_NAME.fullmatch(clock.name):
@@ -158,6 +160,8 @@ def _clock_rate(clock: Column, known_hz: float | None) -> float | None:
                 f"its column '{clock.name}' is uneven or has gaps, so it has no one rate"
             )
         return None
+    if rounding > max(2 * step, AGREEMENT * span):
+        return None  # too coarse to give a rate, like stamps in whole seconds
     if unit:
         scale = PREFIXES.get((unit[1] or "").lower(), 1e-6)
     elif step == 1 or INDEX_NAME.fullmatch(clock.name):

@@ -102,7 +102,8 @@ def ablation_runs(settings: Settings, study: str) -> list[Planned]:
 def rotornet_ablation_runs(settings: Settings) -> list[Planned]:
     """RotorNet, whole and in each of its variants, at the harshest SNR of one study.
 
-    That is DIDAM's, or else the first that RotorNet joins. A variant may change the recipe too.
+    That is DIDAM's, or else the first that RotorNet joins, on its first two data sets. A variant
+    may change the recipe too.
     """
     joined = [name for name in settings.params.studies if settings.study(name).rotornet]
     if not joined:
@@ -111,16 +112,12 @@ def rotornet_ablation_runs(settings: Settings) -> list[Planned]:
     chosen = settings.study(study)
     datasets = list(catalog.load_datasets(settings, study).values())[:2]
     harshest = min(_snrs(chosen), key=lambda snr: math.inf if snr is None else snr)
+    snrs = [harshest] if chosen.regimes[0] == "matched" else _snrs(chosen)
+    variants = {FULL: options_of(settings, OURS), **_ablations(settings, OURS)}
     planned = []
-    for variant, changes in {
-        FULL: options_of(settings, OURS),
-        **_ablations(settings, OURS),
-    }.items():
-        options = {name: value for name, value in changes.items() if name not in RECIPE_KEYS}
-        recipe = rotornet_recipe(
-            chosen.rotornet, **{k: changes[k] for k in RECIPE_KEYS & {*changes}}
-        )
-        snrs = [harshest] if chosen.regimes[0] == "matched" else _snrs(chosen)
+    for variant, options in variants.items():
+        changes = {key: options.pop(key) for key in RECIPE_KEYS & {*options}}
+        recipe = rotornet_recipe(chosen.rotornet, **changes)
         for run in _runs(chosen, OURS, options, datasets, chosen.regimes[0], snrs):
             planned.append(Planned(study, OURS, variant, replace(run, recipe=recipe)))
     return planned

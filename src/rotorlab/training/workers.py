@@ -65,6 +65,8 @@ class Machine:
                         worker.stop()
                         cause = "its process died, most likely for lack of memory"
                         yield from ((key, LackOfMemory(cause)) for key in bundle)
+                    elif future.result() is None:
+                        busy[idle.pop().submit(bundle, with_data=True)] = worker, bundle
                     else:
                         yield from future.result().items()
         finally:
@@ -85,9 +87,9 @@ class Worker:
         self.device, self.jobs = device, jobs
         self.pool: loky.ProcessPoolExecutor | None = None
 
-    def submit(self, keys: Sequence[str]) -> Future:
+    def submit(self, keys: Sequence[str], with_data: bool = False) -> Future:
         if self.pool is not None:
-            return self.pool.submit(_work, None, keys, self.device)
+            return self.pool.submit(_work, self.jobs if with_data else None, keys, self.device)
         context = loky.backend.get_context("loky")
         self.messages = context.SimpleQueue()
         self.pool = loky.ProcessPoolExecutor(
@@ -119,5 +121,7 @@ def _exit_with(parent_id: int) -> None:
     os._exit(1)
 
 
-def _work(jobs: Mapping[str, Job] | None, keys: Sequence[str], device: torch.device) -> dict:
-    return work(_held.setdefault("jobs", jobs), keys, device, lambda *m: _held["messages"].put(m))
+def _work(jobs: Mapping[str, Job] | None, keys: Sequence[str], device: torch.device) -> dict | None:
+    """Gives None if it lacks the jobs: loky replaces a process whose memory has grown."""
+    _held["jobs"] = jobs or _held.get("jobs")
+    return _held["jobs"] and work(_held["jobs"], keys, device, lambda *m: _held["messages"].put(m))

@@ -60,12 +60,12 @@ def test_a_run_without_memory_goes_again_alone_and_no_failure_stops_the_others(t
     assert [len(starts(tmp_path / key)) for key in fates] == [2, 2, 2, 1]
 
 
-def test_a_worker_that_is_replaced_for_its_size_gets_the_data_again(tmp_path):
+def test_a_worker_whose_memory_grows_keeps_its_data(tmp_path):
     runs = {"a": small_run(), "b": fragile(tmp_path, "grow"), "c": fragile(tmp_path, "grow")}
     machine = workers.Machine([CPU], jobs.jobs_of(runs))
     results = dict(machine.train(list(runs), 1, lambda *_: None))
     assert all(isinstance(results[key], Outcome) for key in runs)
-    assert len(set(starts(tmp_path))) == 2
+    assert len(set(starts(tmp_path))) == 1
 
 
 @pytest.mark.parametrize(("free_gb", "expected"), [(0.01, 1), (2, 3), (80, 16)])

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 TAPS = 1024
 ROUNDS = 6
-WINDOWS_PER_TEMPLATE = 48
+WINDOWS_PER_TEMPLATE, SAMPLES_PER_CLASS = 48, 2**20  # the most that the fitting looks at
 
 
 class Templates(nn.Module):
@@ -26,7 +26,7 @@ class Templates(nn.Module):
 
     def __init__(self, n_channels: int, n_classes: int, n_samples: int, count: int) -> None:
         super().__init__()
-        self.n_classes = n_classes
+        self.n_classes, self.most_windows = n_classes, SAMPLES_PER_CLASS // n_samples
         self.shapes = nn.Parameter(torch.zeros(count, min(TAPS, n_samples)), requires_grad=False)
         self.register_buffer("channel", torch.arange(count) // n_classes % n_channels)
 
@@ -43,7 +43,7 @@ class Templates(nn.Module):
         for label in range(min(self.n_classes, len(self.shapes))):
             shapes, channel = (x[label :: self.n_classes] for x in (self.shapes, self.channel))
             (own,) = (labels == label).nonzero(as_tuple=True)
-            count = WINDOWS_PER_TEMPLATE * len(shapes)
+            count = max(len(shapes), min(WINDOWS_PER_TEMPLATE * len(shapes), self.most_windows))
             windows = draw(own[torch.randint(len(own), (count,), device=own.device)])
             cuts = torch.cat([windows, windows], dim=2).unfold(
                 2, taps, 1

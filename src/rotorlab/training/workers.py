@@ -22,6 +22,8 @@ ENVIRONMENT = {
     # Otherwise glibc hands each freed activation back to the system, and faults it in again.
     **dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(2**30)),
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+    # Otherwise loky takes a large run for a leak, and replaces the process that holds the data.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": str(2**50),
 }
 PROCESS_BYTES = 2**29  # a worker with its libraries
 
@@ -65,8 +67,6 @@ class Machine:
                         worker.stop()
                         cause = "its process died, most likely for lack of memory"
                         yield from ((key, LackOfMemory(cause)) for key in bundle)
-                    elif future.result() is None:
-                        busy[idle.pop().submit(bundle, with_data=True)] = worker, bundle
                     else:
                         yield from future.result().items()
         finally:
@@ -87,9 +87,9 @@ class Worker:
         self.device, self.jobs = device, jobs
         self.pool: loky.ProcessPoolExecutor | None = None
 
-    def submit(self, keys: Sequence[str], with_data: bool = False) -> Future:
+    def submit(self, keys: Sequence[str]) -> Future:
         if self.pool is not None:
-            return self.pool.submit(_work, self.jobs if with_data else None, keys, self.device)
+            return self.pool.submit(_work, None, keys, self.device)
         context = loky.backend.get_context("loky")
         self.messages = context.SimpleQueue()
         self.pool = loky.ProcessPoolExecutor(
@@ -121,7 +121,5 @@ def _exit_with(parent_id: int) -> None:
     os._exit(1)
 
 
-def _work(jobs: Mapping[str, Job] | None, keys: Sequence[str], device: torch.device) -> dict | None:
-    """Gives None if it lacks the jobs: loky replaces a process whose memory has grown."""
-    _held["jobs"] = jobs or _held.get("jobs")
-    return _held["jobs"] and work(_held["jobs"], keys, device, lambda *m: _held["messages"].put(m))
+def _work(jobs: Mapping[str, Job] | None, keys: Sequence[str], device: torch.device) -> dict:
+    return work(_held.setdefault("jobs", jobs), keys, device, lambda *m: _held["messages"].put(m))

@@ -47,7 +47,10 @@ def _mat(path: Path) -> list[Column]:
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about objects, which hold no signals that we can read
-        leaves = dict(_leaves("", read_mat(path)))
+        variables = read_mat(path)
+    leaves = dict(_leaves("", variables))
+    if "__header__" not in variables:  # v7.3, whose variables come in another order each time
+        leaves = dict(sorted(leaves.items()))
     rates = {
         name.rpartition(".")[0]: float(array.item())
         for name, array in leaves.items()

@@ -15,6 +15,10 @@ from rotorlab.validation import STRICT, Schema, key_name, validate
 StudyName = Literal["msdcan", "didam", "mcvsattn"]
 STUDIES = get_args(StudyName)
 Beyond = Literal["rotornet", "robustness"]
+OURS = "rotornet"
+# Variants that the project names itself.
+EQUAL = "equal_budget"  # RotorNet with no more steps, and no more knowledge, than its rivals
+BORROWED = "rotornet_recipe"  # a rival that follows RotorNet's recipe
 MAX_SAMPLES_PER_CLASS = 10**8
 
 

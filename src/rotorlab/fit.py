@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from rotorlab.config import OURS
 from rotorlab.data import manifest as manifests
 from rotorlab.data.recordings import Dataset
 from rotorlab.data.splits import TRAINING_SHARE, Windowing
@@ -64,7 +65,7 @@ def fit(manifest: Path | str, out: Path | str, steps: int = STEPS, device: str =
     speeds = np.array([recording.shaft_hz for recording in dataset.recordings])
     recipe = plan.rotornet_recipe(steps=steps, other_speeds=bool(np.isfinite(speeds).all()))
     # Templates pay only under heavy noise, and hold for one speed.
-    run = Run(task, MODELS[plan.OURS], {"templates": 0}, recipe, (None,))
+    run = Run(task, MODELS[OURS], {"templates": 0}, recipe, (None,))
     with torch.random.fork_rng(devices=[]):
         trainer = Trainer(run, hardware.pick_devices(device)[0])
         for _ in tqdm(trainer.fit(), "training", steps, leave=False, disable=None):
@@ -76,7 +77,7 @@ def fit(manifest: Path | str, out: Path | str, steps: int = STEPS, device: str =
 
     validation, (scores, confusion) = logits_of("validation"), score(*logits_of("test"), dataset)
     model = export.Deployed(trainer.model.cpu(), task, *validation)
-    export.save(model, task, dataset.protocol, out)
+    export.save(model, task, out)
     recall = dict(zip(dataset.classes, (confusion.diagonal() / TEST).tolist(), strict=True))
     return Fitted(out, dataset.protocol, scores, recall, model)
 

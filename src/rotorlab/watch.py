@@ -3,10 +3,10 @@
 python -m rotorlab.watch NAME
 """
 
-import hashlib
 import sys
 
 from rotorlab.config import load_settings
+from rotorlab.data.disk import sha256
 from rotorlab.data.manifest_rows import read_rows
 from rotorlab.errors import RotorlabError
 
@@ -14,13 +14,8 @@ from rotorlab.errors import RotorlabError
 def write_checksums(name: str) -> None:
     settings = load_settings()
     manifest = settings.manifest(name)
-    lines = []
-    for title, path in {
-        manifest.name: manifest,
-        **{r.file: r.path for r in read_rows(manifest)},
-    }.items():
-        with path.open("rb") as file:
-            lines.append(f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {title}\n")
+    paths = {manifest.name: manifest, **{row.file: row.path for row in read_rows(manifest)}}
+    lines = [f"{sha256(path)}  {title}\n" for title, path in paths.items()]
     target = settings.root / "manifests" / f"{name}.sha256"
     target.parent.mkdir(exist_ok=True)
     target.write_text("".join(lines), encoding="utf-8", newline="\n")

@@ -1,6 +1,5 @@
 """Bring public files into the local cache, and never hand out one whose checksum is wrong."""
 
-import hashlib
 import os
 import shutil
 import warnings
@@ -10,6 +9,7 @@ from pathlib import Path
 import requests
 from tqdm import tqdm
 
+from rotorlab.data.disk import sha256
 from rotorlab.data.recordings import RemoteFile
 from rotorlab.errors import RotorlabError
 
@@ -48,11 +48,6 @@ def fetch(
         for file in tqdm(wanted, desc=f"fetching {folder.name}", unit="file"):
             _fetch_one(file, checksums[file.name], folder)
     return {file.name: folder / file.name for file in files}
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def local_copies(folder: Path, pattern: str) -> list[Path]:

@@ -8,6 +8,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from rotorlab.data import download, packaged, simulator
+from rotorlab.data.disk import sha256
 from rotorlab.data.recordings import Dataset, RemoteFile
 from rotorlab.errors import RotorlabError
 from rotorlab.fingerprint import code_digest, digest
@@ -50,7 +51,7 @@ class ByHand:
                 names = ", ".join(path.name for path in found)
                 raise RotorlabError(f"{found[0].parent}: {names} all match {pattern}; keep one")
             paths[pattern] = found[0]
-        return _read(self.read, name, paths, [download.sha256(path) for path in paths.values()])
+        return _read(self.read, name, paths, [sha256(path) for path in paths.values()])
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Packaged:
         for entry in json.loads(lock.read_bytes()):
             if any(fnmatch(entry["name"], pattern) for pattern in self.selection.files or ["*"]):
                 for path in download.local_copies(folder, entry["name"]):
-                    if download.sha256(path) != entry["sha256"]:
+                    if sha256(path) != entry["sha256"]:
                         raise RotorlabError(f"{path} {download.WRONG_CHECKSUM}; fetch it again")
                     raw.mkdir(parents=True, exist_ok=True)
                     Path(shutil.copyfile(path, raw / "partial")).replace(raw / entry["sha256"])

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import uuid
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from scipy.optimize import minimize_scalar
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from rotorlab.data.disk import written_whole
 from rotorlab.data.noise import standardise
 from rotorlab.data.task import Task
 from rotorlab.diagnosis.saved_model import FORMAT, MAX_WINDOWS
@@ -79,7 +79,7 @@ def _temperature(logits: Tensor, labels: Tensor) -> float:
     return float(np.exp(minimize_scalar(loss, bounds=(-1.5, 3), method="bounded").x))
 
 
-def save(model: Deployed, task: Task, split: str, path: Path) -> None:
+def save(model: Deployed, task: Task, path: Path) -> None:
     """Write the file whole, or leave what was there."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(), torch.no_grad():
@@ -101,11 +101,7 @@ def save(model: Deployed, task: Task, split: str, path: Path) -> None:
         classes=json.dumps(task.dataset.classes),
         rate_hz=repr(task.dataset.rate_hz),
         window=str(task.windowing.length),
-        split=split,
+        split=task.dataset.protocol,
     )
-    partial = path.with_name(f"{uuid.uuid4().hex}.partial")
-    try:
-        partial.write_bytes(program.model_proto.SerializeToString())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with written_whole(path) as file:
+        file.write(program.model_proto.SerializeToString())

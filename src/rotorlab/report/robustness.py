@@ -9,10 +9,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from rotorlab.config import BORROWED, EQUAL, OURS
 from rotorlab.report.style import MARKERS, PALETTE, data_of, look, panels, snr_label
 from rotorlab.report.tables import half_interval
 
-OURS, PLAIN = "rotornet", "rotornet, standard recipe"
+PLAIN = "rotornet, standard recipe"
 NOISES = ["white", "pink", "machine", "impulsive, by power", "impulsive, by dispersion"]
 PUBLISHED_AUROC = {"a random forest": 85.5, "WDCNN": 74.5}  # Vieira et al., without 0 hp
 
@@ -126,8 +127,8 @@ def questions(
     table: pd.DataFrame, latency_ms: Mapping[str, float] | None = None
 ) -> dict[str, Question]:
     """Those that these rows of runs.csv can answer, by name."""
-    table = table.assign(entrant=table["model"].where(table["variant"] != "equal_budget", PLAIN))
-    own = table[table["variant"] != "rotornet_recipe"]  # each entrant, trained in its own way
+    table = table.assign(entrant=table["model"].where(table["variant"] != EQUAL, PLAIN))
+    own = table[table["variant"] != BORROWED]  # each entrant, trained in its own way
     white = table.query("protocol == 'time_split' and noise == 'white' and train_noise != 'mix'")
     recipes = white.query("recipe == 'standard' or regime != 'clean'").sort_values(
         "recipe", ascending=False, kind="stable"

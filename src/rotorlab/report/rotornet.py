@@ -2,12 +2,12 @@
 
 import pandas as pd
 
+from rotorlab.config import EQUAL, OURS
 from rotorlab.report.claims import published_accuracies
 from rotorlab.report.style import data_of, snr_label
 from rotorlab.report.tables import summarise
 from rotorlab.results import Results
 
-OURS, EQUAL = "rotornet", "equal_budget"
 DIFFERENCES = (
     "Accuracies are in per cent, and a row compares one regime only. The protocols still differ. "
     "RotorNet trains for its own number of steps, on new crops of the training stretches. Under "

@@ -1,8 +1,6 @@
 """The run store: one small file per finished run, under a hash of all that decides its result."""
 
 import json
-import os
-import uuid
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -10,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rotorlab.data.disk import written_whole
 from rotorlab.errors import RotorlabError
 from rotorlab.fingerprint import code_digest, digest
 from rotorlab.training import loop
@@ -39,17 +38,10 @@ class Store:
             "facts": outcome.facts,
         }
         self.folder.mkdir(parents=True, exist_ok=True)
-        partial = self.folder / f"{uuid.uuid4().hex}.partial"
-        try:
-            with partial.open("wb") as file:
-                np.savez_compressed(
-                    file, allow_pickle=False, record=json.dumps(record), **outcome.arrays
-                )
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(self.folder / f"{key}.npz")
-        finally:
-            partial.unlink(missing_ok=True)
+        with written_whole(self.folder / f"{key}.npz") as file:
+            np.savez_compressed(
+                file, allow_pickle=False, record=json.dumps(record), **outcome.arrays
+            )
 
     def get(self, key: str) -> Outcome | None:
         """The stored outcome. A damaged entry counts as none, so its run is trained again."""

@@ -11,7 +11,8 @@ from rotorlab.results import Results
 DIFFERENCES = (
     "Accuracies are in per cent, and a row compares one regime only. The protocols still differ. "
     "RotorNet trains for its own number of steps, on new crops of the training stretches. Under "
-    "`matched` it crops from surrogates, which are told the noise level, as no other model is. "
+    "`matched` it crops from surrogates (unless a study turns them off, as MSDCAN's does), which "
+    "are told the noise level, as no other model is. "
     "*Equal budget* takes all that away: there it has the study's own windows, epochs and "
     "optimiser. An empty cell was not run."
 )

@@ -106,7 +106,8 @@ class TestFinishedPipeline:
         while not entries(folder):
             assert process.poll() is None
             time.sleep(0.005)
-        for victim in [*process.children(recursive=True), process]:
+        # DVC goes first. If it saw its child die, it might be killed while it rewrites its locks.
+        for victim in [process, *process.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
                 victim.kill()
         process.wait()

@@ -1,6 +1,6 @@
-"""Are the papers and their baselines given a fair chance? Three checks on `cwru`.
+"""Are the papers and their baselines given a fair chance? Two checks on `cwru`.
 
-    python benchmarks/fairness.py [baselines] [full_epochs] [didam_readings]
+    python benchmarks/fairness.py [baselines] [didam_readings]
 
 Each writes reports/benchmarks/<name>.csv. Finished runs come from the run store.
 """
@@ -15,10 +15,10 @@ import pandas as pd
 from rotorlab.config import Settings
 from rotorlab.data.task import Task
 from rotorlab.models import registry
-from rotorlab.report import claims
 from rotorlab.training import engine, plan
 from rotorlab.training.plan import Planned
 from rotorlab.training.run import Run
+from rotorlab.training.store import key_of
 
 
 def paper_runs(settings: Settings, study: str) -> list[Planned]:
@@ -48,13 +48,6 @@ def baselines(settings: Settings) -> pd.DataFrame:
     ]
     table = engine.execute(planned, settings).table
     return table[["model", "reconstruction", "n_parameters", "epochs", "accuracy"]]
-
-
-def full_epochs(settings: Settings) -> pd.DataFrame:
-    """The scoreboard for MSDCAN (every seed) and DIDAM (one seed), trained as long as published."""
-    planned = [p for p in paper_runs(settings, "didam") if p.run.task.seed == 0]
-    board = claims.scoreboard(engine.execute(planned + paper_runs(settings, "msdcan"), settings))
-    return board[board["verdict"] != "not measured"]
 
 
 @dataclass(frozen=True)
@@ -88,16 +81,20 @@ def didam_readings(settings: Settings) -> pd.DataFrame:
             "new crops and noise at every step": replace(run, task=fresh),
         }
         planned += [Planned("didam", "didam", name, run) for name, run in readings.items()]
+    outcomes = engine.outcomes_of(planned, settings)
     return pd.DataFrame(
         {
             "reading": item.variant,
             "seed": item.run.task.seed,
             "epochs": epochs,
-            "validation_accuracy": outcome.arrays["history/validation_accuracy"].max().round(4),
+            "validation_accuracy": outcomes[key_of(item.run)]
+            .arrays["history/validation_accuracy"]
+            .max()
+            .round(4),
         }
-        for item, (_, outcome) in zip(planned, engine.outcomes_of(planned, settings), strict=True)
+        for item in planned
     )
 
 
 if __name__ == "__main__":
-    command.run(__doc__, "", baselines, full_epochs, didam_readings)
+    command.run(__doc__, "", baselines, didam_readings)

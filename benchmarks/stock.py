@@ -39,7 +39,7 @@ def _start(run: Run, device: torch.device) -> tuple[Network, dict[str, tuple[Ten
             data[part] = (*inputs, labels)
     *inputs, labels = data["train"]
     model.calibrate(tuple(inputs), labels)
-    model.study(lambda chosen: inputs[0][chosen], labels)
+    model.learn_waveforms(lambda chosen: inputs[0][chosen], labels)
     return model, data
 
 

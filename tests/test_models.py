@@ -39,7 +39,7 @@ def ready(name, options, n_channels=1, n_classes=4, n_samples=1024):
     windows = standardise(torch.randn(len(labels), n_channels, n_samples))
     inputs = prepared(model, windows)
     model.calibrate(inputs, labels)
-    model.study(lambda chosen: windows[chosen], labels)
+    model.learn_waveforms(lambda chosen: windows[chosen], labels)
     return model, inputs, labels
 
 

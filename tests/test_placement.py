@@ -143,7 +143,7 @@ def test_a_cluster_loses_nothing_when_a_worker_is_killed(scheduler, project, tmp
     )
 
     local = dict(placement.train({"0": runs[1]}, "cpu"))["0"]
-    assert_same(local, engine.outcomes_of(planned[1:2], settings)[0][1])
+    assert_same(local, *engine.outcomes_of(planned[1:2], settings).values())
     with pytest.raises(RotorlabError, match="cluster: a worker has other rotorlab code"):
         dict(placement.train({"the key of other code": runs[1]}, "cpu", address))
 

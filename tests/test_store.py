@@ -70,6 +70,7 @@ def test_the_key_follows_settings_and_data():
         ("training/graphs.py", "WIDTH = 2", False),
         ("report/scores.py", "WIDTH = 2", False),
         ("config.py", "WIDTH = 2", False),
+        ("errors.py", "WIDTH = 2", False),
     ],
 )
 def test_the_key_follows_only_the_code_that_computes_the_run(

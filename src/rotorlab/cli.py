@@ -48,6 +48,15 @@ def _fit(manifest: str, out: str, **settings: object) -> int:
     return 0
 
 
+def _train(profile: str | None, hours: float) -> int:
+    from rotorlab.config import load_settings
+    from rotorlab.training.priority import train_for
+
+    n_stored, n_planned = train_for(load_settings(profile), hours)
+    print(f"The store has {n_stored} of the profile's {n_planned} runs.")
+    return 0
+
+
 def _init(folder: str) -> int:
     from rotorlab.project import init
 
@@ -88,6 +97,11 @@ def _parser() -> argparse.ArgumentParser:
     add("--out", required=True, metavar="MODEL.onnx")
     add("--steps", type=int, help="how long to train")
     add("--device", choices=("auto", "cpu", "cuda"))
+
+    command = commands.add_parser("train", help="train a profile's most telling runs first")
+    command.set_defaults(run=_train)
+    command.add_argument("--hours", type=float, required=True, help="when to stop")
+    command.add_argument("--profile", help="in place of the one that params.yaml names")
 
     command = commands.add_parser("init", help="start a project for `dvc repro`")
     command.set_defaults(run=_init)

@@ -16,7 +16,9 @@ StudyName = Literal["msdcan", "didam", "mcvsattn"]
 STUDIES = get_args(StudyName)
 Beyond = Literal["rotornet", "robustness"]
 OURS = "rotornet"
+FOCUS_SNR_DB = -8.0  # where DIDAM's paper compares its models
 # Variants that the project names itself.
+FULL = "full"  # the unchanged model
 EQUAL = "equal_budget"  # RotorNet with no more steps, and no more knowledge, than its rivals
 BORROWED = "rotornet_recipe"  # a rival that follows RotorNet's recipe
 MAX_SAMPLES_PER_CLASS = 10**8
@@ -172,6 +174,8 @@ class Params(BaseModel):
     beyond: Annotated[list[Beyond], Distinct] = []
     device: Literal["auto", "cpu", "cuda"] = "auto"
     cluster: str | None = None
+    reuse_published: bool = False
+    train_missing: bool = True
     cwru_healthy_files: Annotated[list[Annotated[int, Field(ge=97, le=100)]], Listed, Distinct]
     manifests: Annotated[dict[Name, str], MayBeEmpty] = {}
     msdcan: Options = {}
@@ -227,6 +231,11 @@ class Settings:
     @property
     def store_folder(self) -> Path:
         return self.root / "store"
+
+    @property
+    def published_folder(self) -> Path:
+        """The archives of the runs behind the published results."""
+        return self.root / "reports" / "paper" / "runs"
 
     @property
     def report_folder(self) -> Path:

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent
+BYSTANDERS = {"rotorlab.errors", __name__}  # widely imported, but they compute no result
 
 
 def digest(*values: object) -> str:
@@ -21,7 +22,8 @@ def code_digest(*modules: str) -> str:
 
     Comments, docstrings, layout and the version of Python do not change it.
     """
-    return digest({name: _parse(source_of(name))[1] for name in imported_by(modules)})
+    names = imported_by(modules) - BYSTANDERS
+    return digest({name: _parse(source_of(name))[1] for name in names})
 
 
 def imported_by(modules: Iterable[str]) -> set[str]:

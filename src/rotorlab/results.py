@@ -1,7 +1,7 @@
 """What training hands to the reports: a table of evaluations, and the arrays behind it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,15 +15,17 @@ IDENTITY = [
     *("study", "dataset", "model", "variant", "protocol", "regime", "noise", "snr_db", "seed"),
     *("fold", "train_noise", "scaling"),
 ]
+RUN = ["study", "dataset", "model", "variant", "key"]
 TYPES = {"snr_db": float, **dict.fromkeys(("n_parameters", "epochs", "steps"), "Int64")}
 
 
 @dataclass(frozen=True)
 class Results:
-    """`table` is runs.csv: one row per evaluation."""
+    """`table` is runs.csv: one row per evaluation. `left_out` lists planned runs that it lacks."""
 
     table: pd.DataFrame
     arrays: dict[str, np.ndarray] = field(repr=False)
+    left_out: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=RUN), repr=False)
 
     def where(self, **values: Any) -> Self:
         """The rows with these values. A list allows any of its items; `snr_db=None` is no noise."""
@@ -31,7 +33,7 @@ class Results:
         for column, value in values.items():
             allowed = value if isinstance(value, list) else [value]
             table = table[table[column].isin([np.nan if v is None else v for v in allowed])]
-        return type(self)(table, self.arrays)
+        return replace(self, table=table)
 
     def per(self, column: str) -> list[Self]:
         """The rows of each value of `column`, in order of appearance."""
@@ -54,6 +56,7 @@ class Results:
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.write_csv(folder / "runs.csv")
+        self.left_out.to_csv(folder / "left_out.csv", index=False, lineterminator="\n")
         np.savez_compressed(folder / "arrays.npz", allow_pickle=False, **self.arrays)
 
     def write_csv(self, path: Path) -> None:
@@ -63,7 +66,7 @@ class Results:
     @classmethod
     def load(cls, folders: Iterable[Path]) -> Self:
         """The results saved in these folders, together. A row that stands in two counts once."""
-        tables = []
+        tables, left_out = [], []
         arrays: dict[str, np.ndarray] = {}
         for folder in folders:
             if not (path := folder / "runs.csv").is_file():
@@ -71,17 +74,17 @@ class Results:
                     f"{path}: not found; run `dvc repro`, or the {folder.parent.name} notebook "
                     f"for {folder.name!r}"
                 )
-            tables.append(
-                pd.read_csv(
-                    path,
-                    dtype={"key": str, "variant": str, "dataset": str, **TYPES},
-                    keep_default_na=False,
-                    na_values=[""],
-                )
-            )
+            tables.append(_read(path))
+            left_out.append(_read(folder / "left_out.csv"))
             with np.load(folder / "arrays.npz", allow_pickle=False) as stored:
                 arrays |= dict(stored)
-        return cls(pd.concat(tables).drop_duplicates(IDENTITY, ignore_index=True), arrays)
+        table = pd.concat(tables).drop_duplicates(IDENTITY, ignore_index=True)
+        return cls(table, arrays, pd.concat(left_out).drop_duplicates("key", ignore_index=True))
+
+
+def _read(path: Path) -> pd.DataFrame:
+    types = dict.fromkeys([*RUN, "commit"], str) | TYPES
+    return pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""])
 
 
 def load_results(settings: Settings, *names: str) -> Results:

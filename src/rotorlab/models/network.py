@@ -32,8 +32,8 @@ class Network(nn.Module):
     def calibrate(self, inputs: tuple[Tensor, ...], labels: Tensor) -> None:
         """Fit whatever gradients do not train, such as a scaler, to the prepared training set."""
 
-    def study(self, draw: Callable[[Tensor], Tensor], labels: Tensor) -> None:
-        """Learn from waveforms before the first step.
+    def learn_waveforms(self, draw: Callable[[Tensor], Tensor], labels: Tensor) -> None:
+        """Fit whatever needs many windows and no gradients, before the first step.
 
         `draw` takes indices into `labels`, and gives standardised windows of those classes, with as
         little noise as the regime lets a model see.

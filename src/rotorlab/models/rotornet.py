@@ -116,7 +116,7 @@ class RotorNet(Network):
         size = spectrum * SPECTRUM_SIZE + bursts * 2 * width + bool(templates) * MATCH_SIZE
         self.classifier = nn.Linear(size, n_classes)
 
-    def study(self, draw: Callable[[Tensor], Tensor], labels: Tensor) -> None:
+    def learn_waveforms(self, draw: Callable[[Tensor], Tensor], labels: Tensor) -> None:
         for bank in self.modules():
             if isinstance(bank, Templates):
                 bank.fit(draw, labels)

@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from rotorlab.config import FOCUS_SNR_DB
 from rotorlab.report.style import code, data_of, snr_label
 from rotorlab.report.tables import snr_order, summarise
 from rotorlab.results import Results
-
-FOCUS_SNR_DB = -8.0  # where DIDAM's paper compares its models
 
 
 def own_model(results: Results) -> Results:

@@ -1,57 +1,106 @@
 """Execute any list of runs: skip the stored ones, place the rest, and gather the results."""
 
+import math
 import sys
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from dulwich.errors import NotGitRepository
+from dulwich.repo import Repo
 
 from rotorlab.config import Settings
 from rotorlab.errors import RotorlabError
 from rotorlab.models.registry import RECONSTRUCTIONS
-from rotorlab.results import TYPES, Results
+from rotorlab.results import RUN, TYPES, Results
 from rotorlab.training import placement
 from rotorlab.training.plan import Planned
 from rotorlab.training.run import Outcome
 from rotorlab.training.store import Store, key_of
+from rotorlab.validation import key_name
 
 
 def execute(planned: Sequence[Planned], settings: Settings) -> Results:
     """Train whatever the run store lacks, and give the results of all of `planned`."""
+    outcomes = outcomes_of(planned, settings)
     rows: list[dict[str, Any]] = []
-    arrays = {}
-    for item, (key, outcome) in zip(planned, outcomes_of(planned, settings), strict=True):
-        rows += _rows(item, key, outcome)
-        arrays[f"{key}/classes"] = np.array(item.run.task.dataset.classes)
-        arrays |= {f"{key}/{name}": array for name, array in outcome.arrays.items()}
-    return Results(pd.DataFrame(rows).astype(TYPES), arrays)
+    arrays, left_out = {}, []
+    for item in planned:
+        key, dataset = key_of(item.run), item.run.task.dataset
+        if key not in outcomes:
+            left_out.append((item.study, dataset.name, item.model, item.variant, key))
+            continue
+        rows += _rows(item, key, outcomes[key])
+        arrays[f"{key}/classes"] = np.array(dataset.classes)
+        arrays |= {f"{key}/{name}": array for name, array in outcomes[key].arrays.items()}
+    if not rows:
+        raise RotorlabError(
+            f"{key_name('train_missing')}: the store has no run like {planned[0]}; set this to "
+            "true, or set reuse_published to true under the paper profile"
+        )
+    return Results(pd.DataFrame(rows).astype(TYPES), arrays, pd.DataFrame(left_out, columns=RUN))
 
 
-def outcomes_of(planned: Sequence[Planned], settings: Settings) -> list[tuple[str, Outcome]]:
-    """Each run's key and outcome, from the store or from training.
-
-    Each run is stored as it finishes. If some fail, the others finish before the error is raised.
-    """
-    store = Store(settings.store_folder)
-    keys = [key_of(item.run) for item in planned]
-    by_key = dict(zip(keys, planned, strict=True))
+def outcomes_of(planned: Sequence[Planned], settings: Settings) -> dict[str, Outcome]:
+    """The outcomes by key, from the store or from training."""
+    store = open_store(settings)
+    by_key = {key_of(item.run): item for item in planned}
     outcomes = {key: outcome for key in by_key if (outcome := store.get(key))}
-    missing = {key: item.run for key, item in by_key.items() if key not in outcomes}
-    print(f"Runs: {len(outcomes)} in the store, {len(missing)} to train", file=sys.stderr)
-    failures = []
+    missing = {key: item for key, item in by_key.items() if key not in outcomes}
+    fate = "to train" if settings.params.train_missing else "left out"
+    print(f"Runs: {len(outcomes)} in the store, {len(missing)} {fate}", file=sys.stderr)
+    if missing and settings.params.train_missing:
+        outcomes |= train(missing, settings)
+    return outcomes
+
+
+def open_store(settings: Settings) -> Store:
+    store = Store(settings.store_folder)
+    if settings.params.reuse_published:
+        for archive in sorted(settings.published_folder.glob("*.zip")):
+            store.unpack(archive)
+    return store
+
+
+def train(
+    planned: Mapping[str, Planned], settings: Settings, hours: float | None = None
+) -> dict[str, Outcome]:
+    """Train these runs, and store each as it finishes. If some fail, the others finish first.
+
+    With `hours`, they go in order, and training stops with the first run to finish after that time.
+    """
+    store, commit = Store(settings.store_folder), _commit(settings.root)
+    runs = {key: item.run for key, item in planned.items()}
+    deadline = math.inf if hours is None else time.monotonic() + 3600 * hours
     where = settings.params.device, settings.params.cluster
-    for key, result in placement.train(missing, *where) if missing else ():
-        if isinstance(result, Outcome):
-            store.put(key, missing[key], result)
-            outcomes[key] = result
-        else:
-            print(*getattr(result, "__notes__", ()), end="", file=sys.stderr)  # a fault's traceback
-            failures.append(f"{by_key[key]}: {result}")
+    outcomes, failures = {}, []
+    with closing(placement.train(runs, *where, in_order=hours is not None)) as finished:
+        for key, result in finished:
+            if isinstance(result, Outcome):
+                outcomes[key] = replace(result, facts=result.facts | {"commit": commit})
+                store.put(key, runs[key], outcomes[key])
+            else:
+                print(*getattr(result, "__notes__", ()), end="", file=sys.stderr)  # its traceback
+                failures.append(f"{planned[key]}: {result}")
+            if time.monotonic() > deadline:
+                break
     if failures:
-        heading = f"{len(failures)} of {len(missing)} runs failed, and the others are stored:"
+        heading = f"{len(failures)} of {len(runs)} runs failed, and the others are stored:"
         raise RotorlabError("\n  ".join([heading, *failures]))
-    return [(key, outcomes[key]) for key in keys]
+    return outcomes
+
+
+def _commit(root: Path) -> str:
+    try:
+        with Repo.discover(root) as repository:
+            return repository.head().decode()[:7]
+    except (NotGitRepository, KeyError):  # no git, or no commit yet
+        return ""
 
 
 def _rows(item: Planned, key: str, outcome: Outcome) -> Iterator[dict[str, Any]]:
@@ -89,6 +138,7 @@ def _rows(item: Planned, key: str, outcome: Outcome) -> Iterator[dict[str, Any]]
             "batch_size": run.recipe.batch_size,
             "learning_rate": run.recipe.learning_rate,
             "n_parameters": outcome.facts["n_parameters"] or None,
+            **{name: outcome.facts[name] for name in ("software", "commit")},
             "key": key,
             "evaluation": index,
         }

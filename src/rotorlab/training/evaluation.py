@@ -65,7 +65,7 @@ def look_inside(
 ) -> dict[str, np.ndarray]:
     """For an even sample of windows: their labels, their embeddings, and `model.inspect`.
 
-    Embeddings are what the last layer receives, cut to their principal components.
+    Embeddings are what the last layer receives, cut to their principal components and to 8 bits.
     """
     chosen = np.linspace(0, len(labels) - 1, min(len(labels), SAMPLE_SIZE), dtype=int)
     sample = tuple(tensor[chosen] for tensor in inputs)
@@ -74,6 +74,7 @@ def look_inside(
         predict(model, sample)
     features = torch.cat(received).flatten(1).cpu()
     left, spread, _ = torch.linalg.svd(features - features.mean(0), full_matrices=False)
-    embedding = (left * spread / spread[0].clamp(min=1e-12))[:, :EMBEDDING_SIZE]
-    arrays = {"labels": labels[chosen], "embedding": embedding.half(), **model.inspect(*sample)}
+    components = (left * spread)[:, :EMBEDDING_SIZE]
+    embedding = (127 * components / components.abs().max().clamp(min=1e-12)).round().to(torch.int8)
+    arrays = {"labels": labels[chosen], "embedding": embedding, **model.inspect(*sample)}
     return {name: array.cpu().numpy() for name, array in arrays.items()}

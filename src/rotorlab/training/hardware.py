@@ -2,6 +2,8 @@
 
 import os
 import platform
+from functools import cache
+from importlib.metadata import distributions, version
 
 import loky
 import psutil
@@ -15,6 +17,7 @@ os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "32")
 
 MAX_STREAMS = 16
 USABLE_SHARE = 0.8  # of free memory
+LIBRARIES = ("torch", "numpy", "scipy", "scikit-learn", "numba", "pywavelets")
 
 
 def pick_devices(choice: str = "auto") -> list[torch.device]:
@@ -46,6 +49,12 @@ def has_bf16(device: torch.device) -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
+@cache
+def _software() -> str:
+    versions = (f"{name} {version(name)}" for name in LIBRARIES if any(distributions(name=name)))
+    return ", ".join([platform.system(), f"Python {platform.python_version()}", *versions])
+
+
 def describe(device: torch.device) -> dict[str, str]:
     """What the run store records of the machine."""
     if device.type == "cuda":
@@ -55,7 +64,5 @@ def describe(device: torch.device) -> dict[str, str]:
     return {
         "device": f"{device.type} ({name})",
         "precision": "bfloat16" if has_bf16(device) else "float32",
-        "torch": str(torch.__version__),
-        "python": platform.python_version(),
-        "system": platform.system(),
+        "software": _software(),
     }

@@ -33,7 +33,6 @@ class Job:
 
 
 def jobs_of(runs: Mapping[str, Run]) -> dict[str, Job]:
-    """The costliest first, so that no long run is left to finish alone."""
     per_window: dict[object, tuple[int, int, int]] = {}
     jobs = {}
     for key, run in runs.items():
@@ -50,7 +49,7 @@ def jobs_of(runs: Mapping[str, Run]) -> dict[str, Job]:
         n_values += 3 * n_written * max(run.batch_size, CHUNK // 2)
         steps = run.n_steps if n_parameters else 0
         jobs[key] = Job(run, work * (steps * run.batch_size + n_windows), 4 * n_values + 2**26)
-    return dict(sorted(jobs.items(), key=lambda item: -item[1].cost))
+    return jobs
 
 
 def work(

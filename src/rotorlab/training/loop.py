@@ -29,7 +29,7 @@ class Trainer:
         self.model = run.build().to(device)
         self.batches = Batches(run, self.model, device)
         self.model.calibrate(self.batches.inputs, self.batches.labels)
-        self.model.study(self.batches.clearest, self.batches.labels)
+        self.model.learn_waveforms(self.batches.clearest, self.batches.labels)
         self.progress = torch.zeros((), device=device)
         self.totals: dict[str, Tensor] = {}
         self.history: list[dict[str, Tensor]] = []

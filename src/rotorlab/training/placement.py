@@ -13,9 +13,18 @@ from rotorlab.training.run import Run
 from rotorlab.training.workers import Machine
 
 
-def train(runs: Mapping[str, Run], device: str = "auto", address: str | None = None) -> Finished:
-    """Each run's key, with its outcome or its error, as it finishes."""
+def train(
+    runs: Mapping[str, Run],
+    device: str = "auto",
+    address: str | None = None,
+    in_order: bool = False,
+) -> Finished:
+    """Each run's key, with its outcome or its error, as it finishes.
+
+    Unless they go `in_order`, the costliest start first, so that no long run is left to end alone.
+    """
     jobs = jobs_of(runs)
+    keys = list(jobs) if in_order else sorted(jobs, key=lambda key: -jobs[key].cost)
     with ExitStack() as stack:
         place: Any
         if address:
@@ -40,7 +49,7 @@ def train(runs: Mapping[str, Run], device: str = "auto", address: str | None = N
             bar.update(max(0, work - done[key]))
             done[key] = max(work, done[key])
 
-        finished = stack.enter_context(closing(_with_retries(place, list(jobs), on_steps)))
+        finished = stack.enter_context(closing(_with_retries(place, keys, on_steps)))
         for count, (key, result) in enumerate(finished, start=1):
             bar.set_description_str(f"{count}/{len(jobs)} runs", refresh=False)
             on_steps(key, runs[key].n_steps)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from rotorlab.config import EQUAL, OURS, RotorNetRecipe, Settings, Study
+from rotorlab.config import EQUAL, FULL, OURS, RotorNetRecipe, Settings, Study
 from rotorlab.data import catalog
 from rotorlab.data.recordings import Dataset
 from rotorlab.data.task import Regime, Task
@@ -15,7 +15,6 @@ from rotorlab.training import hardware
 from rotorlab.training.run import Recipe, Run
 from rotorlab.validation import key_name, validate
 
-FULL = "full"
 RECIPE_KEYS = set(RotorNetRecipe.model_fields)
 
 

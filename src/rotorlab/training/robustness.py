@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rotorlab.config import BORROWED, EQUAL, OURS, Robustness, Settings
+from rotorlab.config import BORROWED, EQUAL, FULL, OURS, Robustness, Settings
 from rotorlab.data import catalog, interference, protocols
 from rotorlab.data.recordings import Dataset
 from rotorlab.data.splits import Windowing
 from rotorlab.data.task import Regime, Task
 from rotorlab.models import registry
 from rotorlab.training import plan
-from rotorlab.training.plan import FULL, Planned
+from rotorlab.training.plan import Planned
 from rotorlab.training.run import Recipe, Run
 
 STUDY = "robustness"

@@ -26,7 +26,7 @@ lint: setup
 	$(RUN) mypy
 
 lab: setup
-	$(RUN) jupyterlab notebooks
+	$(RUN) jupyterlab --ServerApp.root_dir=. notebooks/03_train_didam.ipynb
 
 setup: .venv/installed
 

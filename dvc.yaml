@@ -75,11 +75,14 @@ stages:
     params:
       - ${item.study}
       - models
+      - reuse_published
+      - train_missing
       - profiles.${item.profile}
     deps:
       - build/${item.profile}/download/recordings.csv
       - build/${item.profile}/segment_and_noise/windows.csv
       - notebooks/03_train_${item.study}.ipynb
+      - src/rotorlab/archives.py
       - src/rotorlab/config.py
       - src/rotorlab/data
       - src/rotorlab/dsp
@@ -108,11 +111,14 @@ stages:
     params:
       - ${item.study}
       - models
+      - reuse_published
+      - train_missing
       - ablations.${item.study}
       - profiles.${item.profile}
     deps:
       - build/${item.profile}/train/${item.study}/runs.csv
       - notebooks/04_ablations.ipynb
+      - src/rotorlab/archives.py
       - src/rotorlab/config.py
       - src/rotorlab/data
       - src/rotorlab/dsp
@@ -132,21 +138,26 @@ stages:
     outs:
       - build/${item.profile}/ablations/${item.study}
 
+  # One notebook for each part of `beyond`, and none if that is empty.
   robustness:
     matrix:
       profile: ["${profile}"]
-      part: ${beyond}
-    cmd: python -m rotorlab.stage robustness ${item.profile} ${item.part}
+    cmd: python -m rotorlab.stage robustness ${item.profile}
     params:
       - studies
+      - beyond
       - robustness
       - models
+      - reuse_published
+      - train_missing
       - ablations
       - profiles.${item.profile}
     deps:
       - build/${item.profile}/download/recordings.csv
       - build/${item.profile}/train
-      - notebooks/05_${item.part}.ipynb
+      - notebooks/05_robustness.ipynb
+      - notebooks/05_rotornet.ipynb
+      - src/rotorlab/archives.py
       - src/rotorlab/config.py
       - src/rotorlab/data
       - src/rotorlab/dsp
@@ -154,11 +165,13 @@ stages:
       - src/rotorlab/fingerprint.py
       - src/rotorlab/models
       - src/rotorlab/report/claims.py
+      - src/rotorlab/report/findings.py
       - src/rotorlab/report/gallery.py
       - src/rotorlab/report/inside.py
       - src/rotorlab/report/page.css
       - src/rotorlab/report/pages.py
       - src/rotorlab/report/published.csv
+      - src/rotorlab/report/question.py
       - src/rotorlab/report/robustness.py
       - src/rotorlab/report/rotornet.py
       - src/rotorlab/report/scores.py
@@ -169,7 +182,7 @@ stages:
       - src/rotorlab/training
       - src/rotorlab/validation.py
     outs:
-      - build/${item.profile}/robustness/${item.part}
+      - build/${item.profile}/robustness
 
   figures:
     matrix:
@@ -208,7 +221,9 @@ stages:
     deps:
       - build/${item.profile}
       - notebooks/07_summary.ipynb
+      - src/rotorlab/archives.py
       - src/rotorlab/config.py
+      - src/rotorlab/data/disk.py
       - src/rotorlab/errors.py
       - src/rotorlab/report
       - src/rotorlab/results.py
@@ -219,6 +234,8 @@ stages:
       - reports/${item.profile}/README.md: {cache: false}
       - reports/${item.profile}/runs.csv: {cache: false}
       - reports/${item.profile}/claims.csv: {cache: false}
+      - reports/${item.profile}/left_out.csv: {cache: false}
+      - reports/${item.profile}/studies: {cache: false}
       - reports/${item.profile}/figures: {cache: false}
       - reports/${item.profile}/tables: {cache: false}
       - reports/${item.profile}/notebooks: {cache: false}

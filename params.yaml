@@ -1,14 +1,17 @@
 # Edit, then run `dvc repro`. docs/settings.md describes every key.
 
 profile: demo # demo: simulated, minutes. quick: real data, shortened. paper: real data, in full.
-studies: [msdcan, didam, mcvsattn]
-beyond: [rotornet, robustness] # what the papers did not do; [] leaves it out
+studies: [msdcan, didam, mcvsattn] # list one to run it alone
+beyond: auto # [rotornet, robustness] when all three studies run, and otherwise []; or list your own
+reuse_published: false # true takes the runs in reports/paper/runs/ in place of training them again
+train_missing: true # false trains nothing, and reports on the runs that are there
 device: auto # or cpu, cuda
 cluster: null # or a dask scheduler's address, such as tcp://10.0.0.5:8786
 cwru_healthy_files: [97] # 97 to 100 were recorded at 0 to 3 hp
 manifests: {} # your own recordings, as {my_rig: manifests/my_rig.csv}; then list my_rig in `datasets`
 
 # Each study, as its paper ran it. Its own model has the study's name.
+# Where the profile, further down, names the same key, the profile's value counts.
 msdcan:
   datasets: [cwru, phm09] # add xjtu for the paper's gears: see docs/data.md
   cwru_loads_hp: [0]

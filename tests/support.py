@@ -68,7 +68,7 @@ def make_project(folder):
     folder.mkdir(exist_ok=True)
     (folder / "params.yaml").write_bytes((REPOSITORY / "params.yaml").read_bytes())
     edit(folder, {"profiles.tiny": TINY | {"robustness": ROBUSTNESS}, "profile": "tiny"})
-    edit(folder, {"device": "cpu", "studies": ["didam"], "beyond": []})
+    edit(folder, {"device": "cpu", "studies": ["didam"]})
     return folder
 
 

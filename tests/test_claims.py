@@ -119,6 +119,6 @@ def test_stand_ins_and_simulations_settle_nothing(columns):
 def test_tables_show_intervals_and_mark_reconstructions():
     table = pd.concat([runs("didam", m, -8, [0.80, 0.81, 0.82]) for m in ("didam", "rddan")])
     assert tables.accuracy_by_snr(table).to_numpy().tolist() == [
-        ["didam", "matched", "81.00 ± 2.48"],
-        ["rddan†", "matched", "81.00 ± 2.48"],
+        ["didam", "matched", "81.00\xa0±\xa02.48"],
+        ["rddan†", "matched", "81.00\xa0±\xa02.48"],
     ]

@@ -22,7 +22,7 @@ from rotorlab import fingerprint
 from rotorlab.stage import NOTEBOOKS
 
 STAGES = YAML(typ="safe").load(REPOSITORY / "dvc.yaml")["stages"]
-PAPER_STAGES = [stage for stage in STAGES if stage not in ("manifest", "robustness")]
+PAPER_STAGES = [stage for stage in STAGES if stage != "manifest"]
 ENVIRONMENT = {
     **os.environ,
     "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
@@ -80,8 +80,8 @@ class TestFinishedPipeline:
 
     def test_the_report_is_whole_offline_and_labelled(self, finished):
         report = finished / "reports" / "tiny"
-        pages = [report / "index.html", *report.glob("notebooks/*.html")]
-        assert len(pages) == 1 + len(PAPER_STAGES)
+        pages = list(report.rglob("*.html"))
+        assert len(pages) == 2 + 6  # the front page and the study's, and the notebooks
         for page in pages:
             html = page.read_text(encoding="utf-8")
             assert "<script" not in html
@@ -121,7 +121,8 @@ class TestFinishedPipeline:
     def test_a_new_ablation_trains_only_its_own_run(self, finished):
         before = entries(finished)
         edit(finished, {"ablations.didam.narrow": {"width": 4}})
-        assert stages_run(run(REPRO, finished)) == ["download", "ablations", "figures", "summary"]
+        stages = ["download", "ablations", "robustness", "figures", "summary"]
+        assert stages_run(run(REPRO, finished)) == stages
         assert before.items() < entries(finished).items()
         assert len(entries(finished)) == len(before) + 1
         assert "narrow" in set(scores(finished / "reports/tiny/runs.csv")["variant"])
@@ -177,7 +178,7 @@ def test_a_new_project_from_the_wheel_runs_a_manifest_and_notices_a_changed_file
 @pytest.mark.xdist_group("nbval")
 def test_nbval_runs_every_notebook_as_it_is_opened(tmp_path):
     folder = clone(tmp_path)
-    edit(folder, {"studies": list(TINY), "beyond": ["rotornet", "robustness"]})
+    edit(folder, {"studies": list(TINY)})
     for study in TINY.keys() - {"didam"}:  # the summary needs them, and the notebook opens on didam
         run([sys.executable, "-m", "rotorlab.stage", "ablations", "tiny", study], folder)
     nbval = [sys.executable, "-m", "pytest", "--nbval-lax", "--nbval-current-env"]
@@ -185,9 +186,12 @@ def test_nbval_runs_every_notebook_as_it_is_opened(tmp_path):
     notebooks = sorted(folder.glob("notebooks/*.ipynb"))
     run([*nbval, *notebooks], folder)
     assert set(scores(folder / "reports/tiny/runs.csv")["study"]) == {*TINY, "robustness"}
-    page = (folder / "reports/tiny/README.md").read_text(encoding="utf-8")
-    assert len(re.findall(r"\(figures/robustness_\w+\.png\)", page)) == 6
-    assert "at equal budget it" in page
+    pages = {
+        p.stem: p.read_text(encoding="utf-8") for p in folder.glob("reports/tiny/studies/*.md")
+    }
+    assert pages.keys() == {*TINY, "rotornet", "robustness"}
+    assert len(re.findall(r"figures/robustness_\w+\.png", pages["robustness"])) == 6
+    assert "at equal budget it" in pages["rotornet"]
 
 
 @pytest.mark.parametrize("stage", NOTEBOOKS)

@@ -44,6 +44,12 @@ def _snr_or_clean(value: object) -> object:
     return None if value == "clean" else value
 
 
+def _auto(value: object) -> object:
+    if value is None or (isinstance(value, str) and value != "auto"):
+        raise ValueError(f"{value!r} is neither a list in square brackets nor 'auto'")
+    return None if value == "auto" else value
+
+
 Listed = Field(min_length=1)
 Distinct = AfterValidator(_distinct)
 Name = Annotated[str, BeforeValidator(_plain_name)]
@@ -171,7 +177,7 @@ class Params(BaseModel):
 
     profile: str
     studies: Annotated[list[StudyName], Listed, Distinct]
-    beyond: Annotated[list[Beyond], Distinct] = []
+    beyond: Annotated[Annotated[list[Beyond], Distinct] | None, BeforeValidator(_auto)] = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
     cluster: str | None = None
     reuse_published: bool = False
@@ -194,6 +200,13 @@ class Settings:
     root: Path
     profile: str
     params: Params
+
+    @property
+    def beyond(self) -> list[str]:
+        """Under `auto`, everything if all three papers' studies run, and otherwise nothing."""
+        if self.params.beyond is not None:
+            return list(self.params.beyond)
+        return list(get_args(Beyond)) if len(self.params.studies) == len(STUDIES) else []
 
     def study(self, name: str) -> Study:
         if name not in STUDIES:
@@ -269,7 +282,7 @@ def load_settings(profile: str | None = None, root: Path | str | None = None) ->
         for study in STUDIES:
             if getattr(params, study) or study in params.studies:
                 Settings(path.parent, name, params).study(study)
-        if params.robustness or "robustness" in params.beyond:
+        if params.robustness or "robustness" in Settings(path.parent, name, params).beyond:
             Settings(path.parent, name, params).robustness()
     return Settings(path.parent, profile, params)
 

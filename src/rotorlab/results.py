@@ -15,7 +15,7 @@ IDENTITY = [
     *("study", "dataset", "model", "variant", "protocol", "regime", "noise", "snr_db", "seed"),
     *("fold", "train_noise", "scaling"),
 ]
-RUN = ["study", "dataset", "model", "variant", "key"]
+RUN = ["study", "dataset", "model", "variant", "key", "run"]
 TYPES = {"snr_db": float, **dict.fromkeys(("n_parameters", "epochs", "steps"), "Int64")}
 
 
@@ -74,15 +74,15 @@ class Results:
                     f"{path}: not found; run `dvc repro`, or the {folder.parent.name} notebook "
                     f"for {folder.name!r}"
                 )
-            tables.append(_read(path))
-            left_out.append(_read(folder / "left_out.csv"))
+            tables.append(read_table(path))
+            left_out.append(read_table(folder / "left_out.csv"))
             with np.load(folder / "arrays.npz", allow_pickle=False) as stored:
                 arrays |= dict(stored)
         table = pd.concat(tables).drop_duplicates(IDENTITY, ignore_index=True)
         return cls(table, arrays, pd.concat(left_out).drop_duplicates("key", ignore_index=True))
 
 
-def _read(path: Path) -> pd.DataFrame:
+def read_table(path: Path) -> pd.DataFrame:
     types = dict.fromkeys([*RUN, "commit"], str) | TYPES
     return pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""])
 
@@ -91,6 +91,6 @@ def load_results(settings: Settings, *names: str) -> Results:
     """What the stages saved for these of `studies` and `beyond`, or for all."""
     return Results.load(
         settings.stage_folder(stage, name)
-        for name in names or (*settings.params.studies, *settings.params.beyond)
+        for name in names or (*settings.params.studies, *settings.beyond)
         for stage in (("train", "ablations") if name in STUDIES else ("robustness",))
     )

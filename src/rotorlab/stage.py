@@ -77,7 +77,14 @@ def main() -> None:
     parser.add_argument("profile")
     parser.add_argument("study", nargs="?")
     try:
-        run_stage(**vars(parser.parse_args()))
+        given = parser.parse_args()
+        studies = [given.study]
+        if given.stage == "robustness" and not given.study:  # each part of `beyond`, if any
+            settings = load_settings(given.profile)
+            settings.stage_folder(given.stage).mkdir(parents=True, exist_ok=True)
+            studies = settings.beyond
+        for study in studies:
+            run_stage(given.stage, given.profile, study)
     except RotorlabError as error:
         sys.exit(f"error: {error}")
 

@@ -19,6 +19,7 @@ FEWEST_TURNS, TURNS_FOR_HEALTHY = 8, 30
 SLIP = 0.025  # how far from its geometric rate a fault is sought, at a measured speed
 NOISE_SCORE = 2.1  # which noise passes in about one search of 10,000
 LEAD = 0.5
+HUMP = 0.025  # the smoothing that shows a ball's hump, as a share of its rate
 IMPULSIVE = 1.0  # the envelope's kurtosis
 
 
@@ -167,7 +168,7 @@ def _wandering_ball(evidence: Evidence, rates: dict[str, float]) -> float | None
     smears its line into a hump, at or a little under the geometric rate.
     """
     ball = rates["ball"]
-    hz, levels, scatter = evidence.humps(0.025 * ball)
+    hz, levels, scatter = evidence.humps(HUMP * ball)
     own = (hz > 0.92 * ball) & (hz < 1.03 * ball)
     peak_hz, height = hz[own][levels[own].argmax()], levels[own].max() - 1
     elsewhere = (

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.signal import welch
 
-from rotorlab.diagnosis.physics import WORDS, Finding
+from rotorlab.diagnosis.physics import HUMP, WORDS, Finding
 from rotorlab.dsp.bearings import Bearing
 from rotorlab.dsp.demodulation import BANDS
 from rotorlab.report.style import PALETTE, literal, panels
@@ -78,7 +78,7 @@ def _envelopes(axes: list[Axes], finding: Finding, bearing: Bearing) -> None:
     levels = finding.spectra.levels[finding.comb.band]
     axes[0].plot(np.arange(len(levels)) * finding.spectra.step_hz, np.sqrt(levels), lw=0.6)
     axes[0].set(title="Envelope spectrum of that band", ylabel="Amplitude over floor")
-    axes[1].plot(*finding.evidence.humps(0.025 * rates["ball"])[:2], lw=0.8)
+    axes[1].plot(*finding.evidence.humps(HUMP * rates["ball"])[:2], lw=0.8)
     axes[1].set(
         title="The same over all bands, smoothed: a hump shows a ball", ylabel="Power over floor"
     )

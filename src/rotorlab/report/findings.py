@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from rotorlab.config import FOCUS_SNR_DB
-from rotorlab.report.style import code, data_of, snr_label
-from rotorlab.report.tables import snr_order, summarise
+from rotorlab.report.style import at_snr, code, data_of
+from rotorlab.report.tables import summarise
 from rotorlab.results import Results
 
 
@@ -40,12 +40,11 @@ def accuracy(results: Results) -> str:
     """How the study's own model does on one data set, in each regime."""
     model = results.table["study"].iloc[0]
     table = results.where(model=model, variant="full").table
-    order = snr_order(table)
     clauses = []
-    for regime, rows in summarise(table).groupby("regime", sort=False):
-        means = rows.set_index("SNR")["mean"]
-        ends = dict.fromkeys((order[-1], order[0]))
-        scores = " and ".join(f"{means[snr]:.1f}% {_at(snr)}" for snr in ends)
+    for regime, rows in table.groupby("regime", sort=False):
+        means = 100 * rows.groupby("snr_db", dropna=False)["accuracy"].mean()
+        ends = means.iloc[list(dict.fromkeys((len(means) - 1, 0)))]
+        scores = " and ".join(f"{mean:.1f}% {at_snr(snr_db)}" for snr_db, mean in ends.items())
         clauses.append(f"{scores} (`{regime}`)")
     return f"On {data_of(table)}, `{model}` scores {', and '.join(clauses)}."
 
@@ -55,6 +54,8 @@ def ranking(results: Results, column: str) -> str:
     table = compared(results, column).table
     if table.empty:
         return ""
+    present = table.groupby("snr_db", dropna=False)[column].transform("nunique")
+    table = table[present == present.max()]  # means over different SNRs could not be compared
     own = table[(table["model"] == table["study"]) & (table["variant"] == "full")]
     table = pd.concat([own, table[~table["key"].isin(own["key"])]])  # a variant may equal it
     summary = summarise(table)
@@ -63,7 +64,7 @@ def ranking(results: Results, column: str) -> str:
         return ""
     ours, rivals = means.iloc[0], means.iloc[1:]
     snrs = table["snr_db"].unique()
-    where = _at(snr_label(snrs[0])) if len(snrs) == 1 else f"over {len(snrs)} SNRs"
+    where = at_snr(snrs[0]) if len(snrs) == 1 else f"over {len(snrs)} SNRs"
     kind = "baseline" if column == "model" else "variant"
     place = 1 + (rivals > ours + 1e-9).sum()
     takes = "shares" if np.isclose(rivals, ours).any() else "takes"
@@ -72,10 +73,6 @@ def ranking(results: Results, column: str) -> str:
         f"of {len(means)} with {ours:.1f}%. The best {kind} is `{rivals.idxmax()}`, with "
         f"{rivals.max():.1f}%."
     )
-
-
-def _at(snr: str) -> str:
-    return "without noise" if snr == snr_label(None) else f"at {snr}"
 
 
 def summary(results: Results) -> list[str]:
@@ -103,9 +100,15 @@ def domain_weights(results: Results, domains: list[str]) -> str:
     return f"Over all classes, the mean weights are: {weights}."
 
 
-def chirplets(results: Results) -> str:
+def chirplet_responses(results: Results) -> np.ndarray:
+    """The gains, (before and after training, chirplets, frequencies from 0 to Nyquist)."""
     kernels = results.stack("chirplets")[0]
-    peaks = np.abs(np.fft.fft(kernels[:, 0] + 1j * kernels[:, 1], 4096)).argmax(-1) / 4096
+    return np.abs(np.fft.fft(kernels[:, 0] + 1j * kernels[:, 1], 4096))[..., :2048]
+
+
+def chirplets(results: Results) -> str:
+    responses = chirplet_responses(results)
+    peaks = responses.argmax(-1) / (2 * responses.shape[-1])
     moved = np.abs(peaks[1] - peaks[0])
     return (
         f"Training moved the centre frequencies by {moved.mean():.4f} cycles a sample on average, "

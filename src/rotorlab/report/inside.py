@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from rotorlab.report.findings import chirplet_responses
 from rotorlab.report.style import PALETTE, data_of, literal, look, panels, snr_label
 from rotorlab.report.tables import with_labels
 from rotorlab.results import Results
@@ -92,8 +93,8 @@ def templates(results: Results, rate_hz: float) -> Figure:
 def chirplets(results: Results, rate_hz: float) -> Figure:
     """The chirplets' frequency responses before and after training, and the most changed one."""
     kernels = results.stack("chirplets")[0]  # (before and after, cosine and sine, count, taps)
-    responses = np.abs(np.fft.fft(kernels[:, 0] + 1j * kernels[:, 1], 1024))[..., :512]
-    khz = np.arange(512) / 1024 * rate_hz / 1000
+    responses = chirplet_responses(results)
+    khz = np.linspace(0, rate_hz / 2000, responses.shape[-1], endpoint=False)
     colours = colormaps["viridis"](np.linspace(0, 0.9, responses.shape[1]))
     most = np.abs(responses[1] - responses[0]).sum(-1).argmax()
     figure, axes = panels(4, 2, 1.6, width_ratios=(2.2, 1), sharex="col", sharey="col")

@@ -3,6 +3,7 @@
 from html import escape
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import mistune
 from latex2mathml.converter import convert
@@ -18,7 +19,7 @@ def markdown_page(markdown: str, title: str) -> str:
 
 
 def notebook_page(notebook: Any, title: str) -> str:
-    """An executed notebook, without its progress lines and warnings."""
+    """An executed notebook, without its progress lines and warnings. It links to its figures."""
     from nbconvert import HTMLExporter
 
     # The defaults, which Papermill has replaced in the next cell.
@@ -26,6 +27,10 @@ def notebook_page(notebook: Any, title: str) -> str:
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+            for output in cell.outputs:
+                if figure := output.get("metadata", {}).get("figure"):  # a Gallery saved it
+                    alt, file = escape(figure["caption"]), quote(figure["file"])
+                    output.data = {"text/html": f'<img alt="{alt}" src="../figures/{file}">'}
     exporter = HTMLExporter(
         template_name="basic",
         filters={"markdown2html": _markdown},

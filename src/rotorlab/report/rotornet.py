@@ -2,12 +2,13 @@
 
 import pandas as pd
 
-from rotorlab.config import EQUAL, OURS
+from rotorlab.config import EQUAL, FULL, OURS
 from rotorlab.report.claims import published_accuracies
 from rotorlab.report.style import data_of, snr_label
-from rotorlab.report.tables import summarise
+from rotorlab.report.tables import mean_accuracy, summarise
 from rotorlab.results import Results
 
+TERMS = {FULL: "with its own recipe", EQUAL: "at equal budget"}
 DIFFERENCES = (
     "Accuracies are in per cent, and a row compares one regime only. The protocols still differ. "
     "RotorNet trains for its own number of steps, on new crops of the training stretches. Under "
@@ -43,7 +44,7 @@ def beside_published(results: Results) -> pd.DataFrame:
 
 
 def _percent(results: Results) -> str:
-    return "" if results.table.empty else f"{100 * results.table['accuracy'].mean():.2f}"
+    return mean_accuracy(results.table)
 
 
 def standings(results: Results) -> list[str]:
@@ -54,7 +55,7 @@ def standings(results: Results) -> list[str]:
             summary = summarise(data.table)
             clauses = [
                 f"{terms} {standing}"
-                for variant, terms in (("full", "with its own recipe"), (EQUAL, "at equal budget"))
+                for variant, terms in TERMS.items()
                 if (standing := _standing(summary, variant))
             ]
             if clauses:
@@ -63,14 +64,32 @@ def standings(results: Results) -> list[str]:
     return lines
 
 
-def _standing(summary: pd.DataFrame, variant: str) -> str:
-    case = ["regime", "SNR"]
-    rivals = summary[summary["model"] != OURS].sort_values("mean").groupby(case).tail(1)
+def overall(results: Results) -> str:
+    """The end of a sentence about RotorNet: how often it beats the best other model."""
+    summaries = [
+        summarise(data.table) for study in results.per("study") for data in study.per("dataset")
+    ]
+    clauses = []
+    for variant, terms in TERMS.items():
+        leads = pd.concat(_pairs(summary, variant)["lead"] for summary in summaries)
+        if len(leads):
+            won, lost = (leads > 0).sum(), (leads < 0).sum()
+            clauses.append(f"{won} of {len(leads)} comparisons {terms}, and loses {lost}")
+    return f"beats the best other model in {'; and in '.join(clauses)}." if clauses else ""
+
+
+def _pairs(summary: pd.DataFrame, variant: str) -> pd.DataFrame:
+    """RotorNet beside the best other whole model, in each regime and at each SNR."""
+    case, others = ["regime", "SNR"], summary[summary["variant"] == FULL]
+    rivals = others[others["model"] != OURS].sort_values("mean").groupby(case).tail(1)
     ours = summary[(summary["model"] == OURS) & (summary["variant"] == variant)]
     pairs = ours.merge(rivals, on=case, suffixes=("", "_rival"))
-    if pairs.empty:
+    return pairs.assign(lead=(pairs["mean"] - pairs["mean_rival"]).round(6))
+
+
+def _standing(summary: pd.DataFrame, variant: str) -> str:
+    if (pairs := _pairs(summary, variant)).empty:
         return ""
-    pairs["lead"] = (pairs["mean"] - pairs["mean_rival"]).round(6)
     worst, n_lost = pairs.loc[pairs["lead"].idxmin()], (pairs["lead"] < 0).sum()
     scores = (
         f"{worst['mean']:.1f}% against {worst['mean_rival']:.1f}% for `{worst['name_rival']}` "
@@ -90,4 +109,8 @@ def ablations(results: Results) -> str:
     changes = (means.drop("full") - means["full"]).sort_values()
     listed = ", ".join(f"`{name}` {change:+.1f}" for name, change in changes.items())
     whole = f"On {data_of(results.table)}, RotorNet scores {means['full']:.1f}%."
-    return f"{whole} In points, its variants change that by: {listed}." if listed else whole
+    return (
+        f"{whole} In points, its variants change that by: {listed}."
+        if listed
+        else f"{whole} No variant was run."
+    )

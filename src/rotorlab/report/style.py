@@ -35,6 +35,7 @@ LOOKS = {
     "envelope": (7, "d"),
     "rotornet": (10, "*"),
 }
+TITLES = {"msdcan": "MSDCAN", "didam": "DIDAM with NALF", "mcvsattn": "MC-VSAttn"}
 MARKERS = "os^vDP<>Xph*d"
 SCORES = {"accuracy": "Accuracy", "precision": "Precision", "recall": "Recall", "f1": "F1"}
 
@@ -90,3 +91,8 @@ def code(text: str) -> str:
 
 def snr_label(snr_db: float | None) -> str:
     return "no noise" if snr_db is None or math.isnan(snr_db) else f"{snr_db:g} dB"
+
+
+def at_snr(snr_db: float | None) -> str:
+    label = snr_label(snr_db)
+    return "without noise" if label == snr_label(None) else f"at {label}"

@@ -41,11 +41,18 @@ def summarise(table: pd.DataFrame, score: str = "accuracy") -> pd.DataFrame:
     return groups.agg(mean="mean", error=half_interval, deviation="std").reset_index()
 
 
+def _cell(mean: float, error: float) -> str:
+    return f"{mean:.2f}" + ("" if np.isnan(error) else f"\xa0±\xa0{error:.2f}")
+
+
 def _cells(summary: pd.DataFrame) -> list[str]:
-    return [
-        f"{mean:.2f}" + ("" if np.isnan(error) else f" ± {error:.2f}")
-        for mean, error in zip(summary["mean"], summary["error"], strict=True)
-    ]
+    return list(map(_cell, summary["mean"], summary["error"]))
+
+
+def mean_accuracy(table: pd.DataFrame) -> str:
+    """Of rows that differ only in their seed. Without rows, it is empty."""
+    percent = 100 * table["accuracy"]
+    return "" if table.empty else _cell(percent.mean(), half_interval(percent))
 
 
 def accuracy_by_snr(table: pd.DataFrame) -> pd.DataFrame:
@@ -65,7 +72,7 @@ def all_scores(table: pd.DataFrame) -> pd.DataFrame:
     wide = summary[["name", "regime", "SNR"]].set_axis(["Model", "Regime", "SNR"], axis=1)
     wide = wide.assign(**{name: _cells(summarise(table, score)) for score, name in SCORES.items()})
     if summary["deviation"].notna().any():
-        wide["Accuracy's deviation"] = summary["deviation"].map("{:.2f}".format)
+        wide["Accuracy's deviation"] = summary["deviation"].map("{:.2f}".format, na_action="ignore")
     return wide
 
 
@@ -76,8 +83,9 @@ def variants(ablations: Mapping[str, Mapping[str, object]]) -> pd.DataFrame:
 
 def caption(subject: str, table: pd.DataFrame) -> str:
     """For a table or plot of these rows: their data set, and how their figures came about."""
-    n_seeds = table["seed"].nunique()
-    seeds = f"mean ± 95% interval over {n_seeds} seeds" if n_seeds > 1 else "one seed, no interval"
+    counts = table.groupby(["model", "variant", "regime", "snr_db"], dropna=False)["seed"].nunique()
+    span = " to ".join(map(str, dict.fromkeys((counts.min(), counts.max()))))
+    seeds = "one seed, no interval" if span == "1" else f"mean ± 95% interval over {span} seeds"
     lengths = [f"{epochs} epochs" for epochs in table["epochs"].dropna().unique()]
     if not (own := table[table["recipe"] == "rotornet"]).empty:
         lengths.append(f"{own['steps'].max():,} steps under RotorNet's own recipe")

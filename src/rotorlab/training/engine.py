@@ -14,6 +14,7 @@ import pandas as pd
 from dulwich.errors import NotGitRepository
 from dulwich.repo import Repo
 
+from rotorlab import archives
 from rotorlab.config import Settings
 from rotorlab.errors import RotorlabError
 from rotorlab.models.registry import RECONSTRUCTIONS
@@ -26,14 +27,14 @@ from rotorlab.validation import key_name
 
 
 def execute(planned: Sequence[Planned], settings: Settings) -> Results:
-    """Train whatever the run store lacks, and give the results of all of `planned`."""
+    """The results of `planned`. What the store lacks is trained, unless `train_missing` is off."""
     outcomes = outcomes_of(planned, settings)
     rows: list[dict[str, Any]] = []
     arrays, left_out = {}, []
     for item in planned:
         key, dataset = key_of(item.run), item.run.task.dataset
         if key not in outcomes:
-            left_out.append((item.study, dataset.name, item.model, item.variant, key))
+            left_out.append((item.study, dataset.name, item.model, item.variant, key, str(item)))
             continue
         rows += _rows(item, key, outcomes[key])
         arrays[f"{key}/classes"] = np.array(dataset.classes)
@@ -60,11 +61,10 @@ def outcomes_of(planned: Sequence[Planned], settings: Settings) -> dict[str, Out
 
 
 def open_store(settings: Settings) -> Store:
-    store = Store(settings.store_folder)
     if settings.params.reuse_published:
         for archive in sorted(settings.published_folder.glob("*.zip")):
-            store.unpack(archive)
-    return store
+            archives.unpack(archive, settings.store_folder)
+    return Store(settings.store_folder)
 
 
 def train(

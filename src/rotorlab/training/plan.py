@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from rotorlab.config import EQUAL, FULL, OURS, RotorNetRecipe, Settings, Study
+from rotorlab.config import EQUAL, FULL, OURS, Options, RotorNetRecipe, Settings, Study
 from rotorlab.data import catalog
 from rotorlab.data.recordings import Dataset
 from rotorlab.data.task import Regime, Task
@@ -46,9 +46,9 @@ def check(settings: Settings) -> None:
         for profile in settings.params.profiles:
             catalog.sources(replace(settings, profile=profile), study)
             _baselines(replace(settings, profile=profile), study)
-        _ablations(settings, study)
-    _ablations(settings, OURS)
-    if "robustness" in settings.params.beyond:
+        _variants(settings, study)
+    _variants(settings, OURS)
+    if "robustness" in settings.beyond:
         for profile in settings.params.profiles:
             under = replace(settings, profile=profile)
             catalog.sources(under, "robustness")
@@ -87,11 +87,10 @@ def study_runs(settings: Settings, study: str) -> list[Planned]:
 
 def ablation_runs(settings: Settings, study: str) -> list[Planned]:
     """The study's own model, whole and in each of its variants, where models are compared."""
-    variants = {FULL: options_of(settings, study), **_ablations(settings, study)}
     datasets = list(catalog.load_datasets(settings, study).values())
     return [
         Planned(study, study, variant, run)
-        for variant, options in variants.items()
+        for variant, (options, _) in _variants(settings, study).items()
         for run in _compared(settings.study(study), study, options, datasets)
     ]
 
@@ -110,10 +109,8 @@ def rotornet_ablation_runs(settings: Settings) -> list[Planned]:
     datasets = list(catalog.load_datasets(settings, study).values())[:2]
     harshest = min(_snrs(chosen), key=lambda snr: math.inf if snr is None else snr)
     snrs = [harshest] if chosen.regimes[0] == "matched" else _snrs(chosen)
-    variants = {FULL: options_of(settings, OURS), **_ablations(settings, OURS)}
     planned = []
-    for variant, options in variants.items():
-        changes = {key: options.pop(key) for key in RECIPE_KEYS & {*options}}
+    for variant, (options, changes) in _variants(settings, OURS).items():
         recipe = rotornet_recipe(chosen.rotornet, **changes)
         for run in _runs(chosen, OURS, options, datasets, chosen.regimes[0], snrs):
             planned.append(Planned(study, OURS, variant, replace(run, recipe=recipe)))
@@ -140,19 +137,20 @@ def _baselines(settings: Settings, study: str) -> list[str]:
     return [name for name in names if name not in (study, settings.study(study).rotornet and OURS)]
 
 
-def _ablations(settings: Settings, study: Any) -> dict[str, dict[str, Any]]:
+def _variants(settings: Settings, study: Any) -> dict[str, tuple[Options, Options]]:
+    """A model whole, and each ablation of it: the options, and any changes to RotorNet's recipe."""
     variants = settings.params.ablations.get(study, {})
     for name in {FULL, EQUAL} & variants.keys():
         key = key_name("ablations", study, name)
         raise RotorlabError(f"{key}: '{name}' is the unchanged model; choose another name")
     base = options_of(settings, study)
-    checked = {}
+    checked: dict[str, tuple[Options, Options]] = {FULL: (base, {})}
     for name, changes in variants.items():
         where = "ablations", study, name
         recipe = {key: changes[key] for key in RECIPE_KEYS & {*changes} if study == OURS}
         validate(RotorNetRecipe, recipe, *where)
         options = {key: value for key, value in changes.items() if key not in recipe}
-        checked[name] = registry.complete_options(study, base | options, *where) | recipe
+        checked[name] = registry.complete_options(study, base | options, *where), recipe
     return checked
 
 

@@ -41,10 +41,10 @@ def in_order(settings: Settings) -> list[Planned]:
     planned = []
     for study in settings.params.studies:
         planned += plan.study_runs(settings, study) + plan.ablation_runs(settings, study)
-    if "robustness" in settings.params.beyond:
+    if "robustness" in settings.beyond:
         planned += robustness.study_runs(settings)
     turns = [(_turn(item, settings), item) for item in planned]
-    if "rotornet" in settings.params.beyond:
+    if "rotornet" in settings.beyond:
         turns += [(Turn.REST, item) for item in plan.rotornet_ablation_runs(settings)]
     return [item for _, item in sorted(turns, key=lambda pair: (pair[0], pair[1].run.task.seed))]
 

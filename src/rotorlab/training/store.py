@@ -1,10 +1,8 @@
 """The run store: one small file per finished run, under a hash of all that decides its result."""
 
 import json
-import re
 import zipfile
 import zlib
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,23 +55,3 @@ class Store:
         if record["format"] > FORMAT:
             raise RotorlabError(f"{path}: written by a newer rotorlab; upgrade to read it")
         return Outcome(record["scores"], record["facts"], arrays)
-
-    def pack(self, keys: Iterable[str], archive: Path) -> None:
-        """Write these entries as one ZIP file, whose bytes depend on nothing but theirs."""
-        archive.parent.mkdir(parents=True, exist_ok=True)
-        with written_whole(archive) as file, zipfile.ZipFile(file, "w") as packed:
-            for name in sorted({f"{key}.npz" for key in keys}):
-                content = (self.folder / name).read_bytes()
-                packed.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
-
-    def unpack(self, archive: Path) -> None:
-        """Add the archive's entries that the store lacks."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            with zipfile.ZipFile(archive) as packed:
-                for name in packed.namelist():
-                    if re.fullmatch(r"[0-9a-f]+\.npz", name) and not (self.folder / name).exists():
-                        with written_whole(self.folder / name) as file:
-                            file.write(packed.read(name))
-        except (zipfile.BadZipFile, zlib.error) as error:
-            raise RotorlabError(f"{archive}: {error}; restore it with git, or delete it") from None

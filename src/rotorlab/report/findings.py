@@ -49,28 +49,32 @@ def accuracy(results: Results) -> str:
     return f"On {data_of(table)}, `{model}` scores {', and '.join(clauses)}."
 
 
-def ranking(results: Results, column: str) -> str:
-    """Where the study's own model stands among the baselines (`model`) or ablations (`variant`)."""
+def standing(results: Results, column: str) -> tuple[pd.Series, str]:
+    """The mean accuracy of the study's own model and then of its rivals, and at which SNRs."""
     table = compared(results, column).table
-    if table.empty:
-        return ""
     present = table.groupby("snr_db", dropna=False)[column].transform("nunique")
     table = table[present == present.max()]  # means over different SNRs could not be compared
+    if table.empty:
+        return pd.Series(), ""
     own = table[(table["model"] == table["study"]) & (table["variant"] == "full")]
     table = pd.concat([own, table[~table["key"].isin(own["key"])]])  # a variant may equal it
-    summary = summarise(table)
-    means = summary.groupby("name", sort=False)["mean"].mean()
+    snrs = table["snr_db"].unique()
+    where = at_snr(snrs[0]) if len(snrs) == 1 else f"over {len(snrs)} SNRs"
+    return summarise(table).groupby("name", sort=False)["mean"].mean(), where
+
+
+def ranking(results: Results, column: str) -> str:
+    """Where the study's own model stands among the baselines (`model`) or ablations (`variant`)."""
+    means, where = standing(results, column)
     if len(means) < 2:
         return ""
     ours, rivals = means.iloc[0], means.iloc[1:]
-    snrs = table["snr_db"].unique()
-    where = at_snr(snrs[0]) if len(snrs) == 1 else f"over {len(snrs)} SNRs"
     kind = "baseline" if column == "model" else "variant"
     place = 1 + (rivals > ours + 1e-9).sum()
     takes = "shares" if np.isclose(rivals, ours).any() else "takes"
     return (
-        f"Among its {kind}s on {data_of(table)} {where}, `{means.index[0]}` {takes} place {place} "
-        f"of {len(means)} with {ours:.1f}%. The best {kind} is `{rivals.idxmax()}`, with "
+        f"Among its {kind}s on {data_of(results.table)} {where}, `{means.index[0]}` {takes} place "
+        f"{place} of {len(means)} with {ours:.1f}%. The best {kind} is `{rivals.idxmax()}`, with "
         f"{rivals.max():.1f}%."
     )
 

@@ -37,9 +37,8 @@ def _paper(results: Results, board: pd.DataFrame) -> str:
         for kind, rows in kinds.items()
         if len(rows)
     ]
-    verdict = (
-        f"{' and '.join(counts)} that we could judge hold." if counts else "no claim is judged."
-    )
+    held = f"{' and '.join(counts)} that we could judge hold."
+    verdict = held if counts else "none of its claims could be judged here."
     own = _harshest(findings.own_model(first))
     snr_db, regime = own.table[["snr_db", "regime"]].iloc[0]
     published = _published(first, snr_db, regime)
@@ -48,7 +47,12 @@ def _paper(results: Results, board: pd.DataFrame) -> str:
         f"{100 * own.table['accuracy'].mean():.1f}%"
         + (f", and its paper gives {published}%." if published else ".")
     )
-    return f"**{TITLES[study]}**: {verdict} {score} {findings.ranking(first, 'model')}".strip()
+    means, where = findings.standing(first, "model")
+    if len(rivals := means.iloc[1:]):
+        lead = round(means.iloc[0] - rivals.max(), 1)
+        gap = f"{abs(lead)} points {'ahead of' if lead > 0 else 'behind'}" if lead else "level with"
+        score += f" It is {gap} its best baseline, `{rivals.idxmax()}`, {where}."
+    return f"**{TITLES[study]}**: {verdict} {score}"
 
 
 def _harshest(results: Results) -> Results:
@@ -90,13 +94,13 @@ def figure(results: Results) -> Figure:
     """A panel for each study that varies the SNR, or else for each study."""
     firsts = [study.per("dataset")[0] for study in results.where(study=list(TITLES)).per("study")]
     shown = [rows for rows in firsts if rows.table["snr_db"].nunique(dropna=False) > 1] or firsts
-    drawn, axes = panels(len(shown), 3, 2.5, 0.2)
+    drawn, axes = panels(len(shown), 3, 2.5, 0.3)
     for ax, rows in zip(axes, shown, strict=True):
         study = rows.table["study"].iloc[0]
         own = findings.own_model(rows).table
         regimes = rows.where(model=study).table["regime"].unique().tolist()
         scores.lines(ax, rows.where(model=[study, OURS], variant=FULL, regime=regimes).table)
         per_class = own["n_train"].iloc[0] // own["n_classes"].iloc[0]
-        ax.set_title(f"{data_of(own)}, {per_class} training windows per class")
+        ax.set_title(f"{data_of(own)}\n{per_class} training windows per class")
         ax.legend(loc="best", frameon=False, handlelength=3, fontsize="small")
     return drawn

@@ -138,6 +138,11 @@ class TestFinishedPipeline:
         assert figure.read_bytes() != old
 
 
+def test_git_ignores_the_demos_report_but_for_what_dvc_metrics_diff_reads(tmp_path):
+    paths = ["reports/demo/index.html", "reports/demo/metrics.json"]
+    assert run(["git", "check-ignore", *paths], clone(tmp_path)).split() == paths[:1]
+
+
 def test_a_mistake_in_params_stops_the_first_stage_with_one_line(tmp_path):
     folder = clone(tmp_path)
     edit(folder, {"profile": "tinny"})

@@ -81,8 +81,9 @@ def main() -> None:
         studies = [given.study]
         if given.stage == "robustness" and not given.study:  # each part of `beyond`, if any
             settings = load_settings(given.profile)
-            settings.stage_folder(given.stage).mkdir(parents=True, exist_ok=True)
-            studies = settings.beyond
+            studies, folder = settings.beyond, settings.stage_folder(given.stage)
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / "parts.txt").write_text(" ".join(studies), "utf-8")  # DVC wants a file
         for study in studies:
             run_stage(given.stage, given.profile, study)
     except RotorlabError as error:

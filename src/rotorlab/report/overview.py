@@ -29,15 +29,15 @@ def _paper(results: Results, board: pd.DataFrame) -> str:
     study, first = results.table["study"].iloc[0], results.per("dataset")[0]
     judged = board[(board["study"] == study) & board["verdict"].isin([*HELD, "not reproduced"])]
     kinds = {
-        "published accuracies": judged[judged["claim"].str.startswith(f"{study} (")],
-        "claimed rankings": judged[judged["unit"] != "per cent"],
+        "accuracies of its model": judged[judged["claim"].str.startswith(f"{study} (")],
+        "rankings": judged[judged["unit"] != "per cent"],
     }
     counts = [
-        f"{rows['verdict'].isin(HELD).sum()} of the {len(rows)} {kind}"
+        f"{rows['verdict'].isin(HELD).sum()} of {len(rows)} {kind}"
         for kind, rows in kinds.items()
         if len(rows)
     ]
-    held = f"{' and '.join(counts)} that we could judge hold."
+    held = f"of the claims that we could judge, {' and '.join(counts)} hold."
     verdict = held if counts else "none of its claims could be judged here."
     own = _harshest(findings.own_model(first))
     snr_db, regime = own.table[["snr_db", "regime"]].iloc[0]
@@ -102,5 +102,5 @@ def figure(results: Results) -> Figure:
         scores.lines(ax, rows.where(model=[study, OURS], variant=FULL, regime=regimes).table)
         per_class = own["n_train"].iloc[0] // own["n_classes"].iloc[0]
         ax.set_title(f"{data_of(own)}\n{per_class} training windows per class")
-        ax.legend(loc="best", frameon=False, handlelength=3, fontsize="small")
+        ax.legend(loc="best", edgecolor="none", framealpha=1, handlelength=3, fontsize="small")
     return drawn

@@ -18,7 +18,8 @@ TITLES = {
     "unseen_bearing": "Another bearing?",
     "cost": "What does it cost?",
 }
-FEWEST_CASES = {"recipe": 3, "leakage": 3, "noise": 10}  # that an answer needs
+# How many cases an answer needs.
+FEWEST_CASES = {"recipe": 3, "leakage": 3, "noise": 10, "unseen_load": 2, "unseen_speed": 2}
 NOISES = ["white", "pink", "machine", "impulsive, by power", "impulsive, by dispersion"]
 PUBLISHED_AUROC = {"a random forest": 85.5, "WDCNN": 74.5}  # Vieira et al., without 0 hp
 
@@ -129,8 +130,8 @@ def _condition(question: Question) -> str:
     means = question.means.dropna().mean(axis=1).sort_values(ascending=False)
     ranked = ", ".join(f"`{entrant}` {mean:.1f}%" for entrant, mean in means.items())
     note = " Only `rotornet`, by its own recipe, trains on copies at the other stated speeds."
-    hardest = question.means.mean().idxmin()
-    return f"Over all folds: {ranked}. The hardest is {hardest}.{note * (OURS in means)}"
+    hardest, n_folds = question.means.mean().idxmin(), question.means.shape[1]
+    return f"Over {n_folds} folds: {ranked}. The hardest is {hardest}.{note * (OURS in means)}"
 
 
 def _bearing(question: Question) -> str:

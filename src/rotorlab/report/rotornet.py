@@ -74,8 +74,9 @@ def overall(results: Results) -> str:
         leads = pd.concat(_pairs(summary, variant)["lead"] for summary in summaries)
         if len(leads):
             won, lost = (leads > 0).sum(), (leads < 0).sum()
-            clauses.append(f"{won} of {len(leads)} comparisons {terms}, and loses {lost}")
-    return f"beats the best other model in {'; and in '.join(clauses)}." if clauses else ""
+            clauses.append(f"{won} of {len(leads)} comparisons {terms}, and a lower one in {lost}")
+    listed = "; and in ".join(clauses)
+    return listed and f"has a higher mean than the best other model that was run in {listed}."
 
 
 def _pairs(summary: pd.DataFrame, variant: str) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rotorlab.report.claims import published_accuracies
-from rotorlab.report.style import PALETTE, SCORES, data_of, look, panels, snr_label
+from rotorlab.report.style import SCORES, data_of, look, panels, snr_label
 from rotorlab.report.tables import snr_order, summarise
 
 DASHES = {"matched": "-", "augmented": "--", "clean": ":"}
@@ -49,7 +49,7 @@ def lines(ax: Axes, table: pd.DataFrame, score: str = "accuracy") -> None:
         model, regime, caveat = paper[["model", "regime", "caveat"]].iloc[0]
         label = f"{model}, {regime}, published" + (f"\n({caveat})" if caveat else "")
         at = paper["SNR"].map(order.index)
-        ax.plot(at, paper["published"], "+", color=PALETTE[3], ms=8, mew=1.3, label=label)
+        ax.plot(at, paper["published"], "+", color="crimson", ms=8, mew=1.3, label=label)
     ax.set_xticks(range(len(order)), order)
     ax.set(xlabel="Test SNR", ylabel=f"{SCORES[score]} (%)")
     ax.grid(axis="y", lw=0.4)

@@ -60,6 +60,7 @@ def tsne_maps(results: Results, per: str) -> Figure:
     groups, classes = _groups(results, per), [*map(literal, results.stack("classes")[0])]
     columns = 2 if len(groups) == 4 else 3
     figure, axes = panels(len(groups), columns, 5.8 / columns)
+    figure.set_figheight(max(figure.get_figheight(), 0.3 + 0.19 * len(classes)))  # for the legend
     for ax, (name, group) in zip(axes, groups.items(), strict=True):
         points, labels = _tsne(group.stack("embedding")[0]), group.stack("labels")[0]
         for index in range(len(classes)):

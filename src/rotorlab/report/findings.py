@@ -24,7 +24,8 @@ def compared(results: Results, column: str) -> Results:
     fixed = {"variant": "full"} if column == "model" else {"model": first["study"]}
     rows = results.where(regime=first["regime"], **fixed)
     rows = rows.where(recipe="standard")
-    rivals = rows.table.groupby("snr_db", dropna=False)[column].nunique()
+    distinct = rows.table.drop_duplicates(["key", "snr_db"])  # a variant may equal the whole model
+    rivals = distinct.groupby("snr_db", dropna=False)[column].nunique()
     return rows.where(snr_db=list(rivals.index[rivals > 1]))
 
 

@@ -19,6 +19,7 @@ REPORT = REPOSITORY / "reports" / "paper"
 
 def test_a_timed_training_is_archived_reused_and_reported_as_partial(project, monkeypatch, capsys):
     monkeypatch.chdir(project)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # so that the first to start finishes first
     assert cli.main(["train", "--hours", "1e-9"]) == 0
     assert "The store has 1 of the profile's 6 runs" in capsys.readouterr().out
     settings = load_settings()

@@ -58,6 +58,11 @@ def timed(way: str, runs: list[Run], device: torch.device) -> tuple[float, list[
         return time.perf_counter() - started, [float(word) for word in output.split()]
 
 
+def name_of(device: torch.device) -> str:
+    """With its arithmetic, since a virtual machine gives all of a maker's processors one name."""
+    return "{device} in {precision}".format(**hardware.describe(device))
+
+
 def first_runs(settings: Settings) -> dict[str, Run]:
     """Each network's first run in the first study that has it, by the standard recipe."""
     runs: dict[str, Run] = {}
@@ -104,7 +109,7 @@ def speed(
         seconds["tuned"] = min(seconds["tuned"], seconds.get("compiled", math.inf))
         rows += [
             {
-                "device": hardware.describe(device)["device"],
+                "device": name_of(device),
                 "model": model,
                 "baseline": baseline,
                 "baseline_seconds": round(seconds[baseline], 2),
@@ -134,7 +139,7 @@ def accuracy(
             for way in ("plain", "rotorlab"):
                 seconds, scores = timed(way, listed, device)
                 print(item.model, way, f"{np.mean(scores):.4f} +- {np.std(scores, ddof=1):.4f}")
-                about = {"device": hardware.describe(device)["device"], "model": item.model}
+                about = {"device": name_of(device), "model": item.model}
                 about |= {"dataset": run.task.dataset.name, "steps": listed[0].n_steps, "loop": way}
                 about["seconds"] = round(seconds, 1)
                 rows += [

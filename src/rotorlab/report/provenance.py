@@ -23,8 +23,10 @@ def section(results: Results) -> list[str]:
     commits = f" The code was that of commit {listed('commit')}." if listed("commit") else ""
     minutes = runs["train_seconds"].sum() / 60
     time = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{minutes:.1f} minutes"
+    machines = (runs["device"] + " in " + runs["arithmetic"]).value_counts(sort=False)
+    where = " and ".join(f"{count:,} on {machine}" for machine, count in machines.items())
     blocks = [
-        f"{len(runs):,} runs trained for {time}, added up, on {listed('device')}, with "
+        f"{len(runs):,} runs trained for {time}, added up: {where}. They used "
         f"{listed('software')}.{commits}"
     ]
     if len(results.left_out):

@@ -123,6 +123,7 @@ def _rows(item: Planned, key: str, outcome: Outcome) -> Iterator[dict[str, Any]]
             "n_test": len(task.dataset.classes) * task.windowing.test,
             "train_seconds": round(outcome.facts["train_seconds"], 2),
             "device": outcome.facts["device"],
+            "arithmetic": outcome.facts["precision"],
             **{name: round(value, 6) for name, value in outcome.scores[index].items()},
             "simulated": task.dataset.simulated,
             "fold": item.fold or None,

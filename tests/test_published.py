@@ -69,6 +69,14 @@ def test_the_papers_own_models_go_before_their_rivals_and_one_seed_before_more(p
     assert [seed for *_, seed in order] == sorted(seed for *_, seed in order)
 
 
+def test_rotornets_ablations_get_one_seed_before_the_robustness_study(project):
+    edit(project, {"profiles.tiny.didam.rotornet": {"steps": 2}})
+    edit(project, {"beyond": ["rotornet", "robustness"]})
+    order = priority.in_order(load_settings(root=project))
+    places = {(p.study, p.model, p.variant): n for n, p in reversed(list(enumerate(order)))}
+    assert places["didam", "rotornet", "no_bursts"] < places["robustness", "wdcnn", "full"]
+
+
 @pytest.mark.parametrize(
     ("studies", "beyond", "expected"),
     [

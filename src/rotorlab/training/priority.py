@@ -45,7 +45,8 @@ def in_order(settings: Settings) -> list[Planned]:
         planned += robustness.study_runs(settings)
     turns = [(_turn(item, settings), item) for item in planned]
     if "rotornet" in settings.beyond:
-        turns += [(Turn.REST, item) for item in plan.rotornet_ablation_runs(settings)]
+        for item in plan.rotornet_ablation_runs(settings):
+            turns.append((Turn.REST if item.run.task.seed else Turn.RIVALS, item))
     return [item for _, item in sorted(turns, key=lambda pair: (pair[0], pair[1].run.task.seed))]
 
 

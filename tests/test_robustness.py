@@ -126,6 +126,18 @@ def test_a_loss_is_called_a_loss_and_regimes_are_never_mixed():
     assert rotornet.beside_published(Results(table.assign(simulated=True), {})).empty
 
 
+@pytest.mark.parametrize(("rival", "loses"), [(0.9, True), (0.8, False)])
+def test_a_loss_at_an_unseen_speed_is_called_a_loss(rival, loses):
+    fold = rows(
+        ("didam", "full", "clean", rival),
+        ("rotornet", "full", "clean", 0.8),
+        ("rotornet", "equal_budget", "clean", 1.0),
+    )
+    table = pd.concat([fold.assign(fold=name) for name in "ab"], ignore_index=True)
+    answer = report.questions(table.assign(protocol="unseen_speed"))["unseen_speed"].answer()
+    assert answer.endswith("**loses** to `didam`." if loses else "stated speeds.")
+
+
 @pytest.mark.parametrize(
     ("scores", "winner"), [((5, 9, 6, 9), "recipe"), ((5, 6, 9, 9), "architecture")]
 )

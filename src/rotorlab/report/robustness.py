@@ -129,9 +129,13 @@ def _noise(question: Question) -> str:
 def _condition(question: Question) -> str:
     means = question.means.dropna().mean(axis=1).sort_values(ascending=False)
     ranked = ", ".join(f"`{entrant}` {mean:.1f}%" for entrant, mean in means.items())
-    note = " Only `rotornet`, by its own recipe, trains on copies at the other stated speeds."
     hardest, n_folds = question.means.mean().idxmin(), question.means.shape[1]
-    return f"Over {n_folds} folds: {ranked}. The hardest is {hardest}.{note * (OURS in means)}"
+    answer = f"Over {n_folds} folds: {ranked}. The hardest is {hardest}."
+    if OURS in means:
+        answer += f" Only `{OURS}`, by its own recipe, trains on copies at the other stated speeds."
+        if ahead := [f"`{name}`" for name in means.index[means > means[OURS]] if name != PLAIN]:
+            answer += f" It still **loses** to {' and '.join(ahead)}."
+    return answer
 
 
 def _bearing(question: Question) -> str:

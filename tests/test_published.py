@@ -1,8 +1,10 @@
 """Partial runs, their archives, and the published report that rests on them."""
 
+import io
 import re
 import zipfile
 
+import numpy as np
 import pandas as pd
 import pytest
 from support import REPOSITORY, edit
@@ -57,6 +59,16 @@ def test_an_archive_adds_only_missing_entries_and_a_damaged_one_is_named(tmp_pat
     archive.write_bytes(archive.read_bytes()[:50])
     with pytest.raises(RotorlabError, match=r"a\.zip: .*restore it with git"):
         archives.unpack(archive, store)
+
+
+def test_an_archive_omits_the_named_arrays_and_packs_again_to_the_same_bytes(tmp_path):
+    np.savez_compressed(tmp_path / "aa.npz", **{"0/templates": [1], "0/confusion": [2]})
+    archives.pack(tmp_path, ["aa"], tmp_path / "a.zip", ["templates"])
+    archives.unpack(tmp_path / "a.zip", tmp_path / "store")
+    with np.load(tmp_path / "store" / "aa.npz") as entry:
+        assert {name: array.tolist() for name, array in entry.items()} == {"0/confusion": [2]}
+    archives.pack(tmp_path / "store", ["aa"], tmp_path / "b.zip", ["templates"])
+    assert (tmp_path / "a.zip").read_bytes() == (tmp_path / "b.zip").read_bytes()
 
 
 def test_the_papers_own_models_go_before_their_rivals_and_one_seed_before_more(project):
@@ -117,6 +129,13 @@ def test_the_archives_hold_the_published_runs():
     for study, keys in runs.groupby("study")["key"]:
         with zipfile.ZipFile(REPORT / "runs" / f"{study}.zip") as packed:
             assert set(packed.namelist()) == {f"{key}.npz" for key in keys}
+
+
+@pytest.mark.parametrize("study", ["msdcan", "mcvsattn", "robustness"])
+def test_no_template_that_could_be_an_excerpt_of_a_recording_is_published(study):
+    with zipfile.ZipFile(REPORT / "runs" / f"{study}.zip") as packed:
+        entries = [np.load(io.BytesIO(packed.read(name))) for name in packed.namelist()]
+    assert "0/templates" not in {name for entry in entries for name in entry.files}
 
 
 def test_the_published_reports_are_small():

@@ -1,17 +1,21 @@
 """Entries of the run store, as ZIP files that are small enough to commit."""
 
+import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from rotorlab.data.disk import written_whole
 from rotorlab.errors import RotorlabError
 
 
-def pack(store: Path, keys: Iterable[str], archive: Path) -> None:
-    """The archive's bytes depend on nothing but the entries', so git sees no idle change."""
+def pack(store: Path, keys: Iterable[str], archive: Path, without: Collection[str] = ()) -> None:
+    """Archive these entries, less the arrays named in `without`.
+
+    The archive's bytes depend on nothing but the entries', so git sees no idle change.
+    """
     archive.parent.mkdir(parents=True, exist_ok=True)
     with written_whole(archive) as file, zipfile.ZipFile(file, "w") as packed:
         for name in sorted({f"{key}.npz" for key in keys}):
@@ -19,7 +23,16 @@ def pack(store: Path, keys: Iterable[str], archive: Path) -> None:
                 raise RotorlabError(f"{store / name}: not found; run `dvc repro --force`")
             entry = zipfile.ZipInfo(name)
             entry.create_system = 3  # the default differs on Windows
-            packed.writestr(entry, (store / name).read_bytes(), zipfile.ZIP_DEFLATED)
+            packed.writestr(entry, _less(store / name, without), zipfile.ZIP_DEFLATED)
+
+
+def _less(entry: Path, arrays: Collection[str]) -> bytes:
+    rest = io.BytesIO()
+    with zipfile.ZipFile(entry) as whole, zipfile.ZipFile(rest, "w") as kept:
+        for member in whole.infolist():
+            if Path(member.filename).stem not in arrays:
+                kept.writestr(member, whole.read(member))
+    return rest.getvalue()
 
 
 def unpack(archive: Path, store: Path) -> None:

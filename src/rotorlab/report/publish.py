@@ -39,7 +39,11 @@ def publish(settings: Settings, results: Results, board: pd.DataFrame) -> None:
 
     if settings.published_folder.parent == target:
         for study, keys in results.table.groupby("study")["key"]:
-            archives.pack(settings.store_folder, keys, settings.published_folder / f"{study}.zip")
+            # A template learnt from few or clean windows can be an excerpt of a recording.
+            # The report draws those of DIDAM's study, which average many.
+            without = () if study == "didam" else ("templates",)
+            archive = settings.published_folder / f"{study}.zip"
+            archives.pack(settings.store_folder, keys, archive, without)
 
 
 def _copy_stages(settings: Settings) -> dict[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from rotorlab.config import load_settings
+from rotorlab.config.settings import load_settings
 
 
 def run(about: str, prefix: str, *checks: Callable) -> None:

@@ -16,11 +16,11 @@ import command
 import numpy as np
 import pandas as pd
 
-from rotorlab.config import Settings
+from rotorlab.config.settings import Settings
 from rotorlab.data import catalog
 from rotorlab.data.recordings import Dataset
-from rotorlab.diagnosis.physics import PARTS, examine
-from rotorlab.diagnosis.saved_model import SavedModel
+from rotorlab.diagnose.physics import PARTS, examine
+from rotorlab.diagnose.saved_model import SavedModel
 
 
 def load(settings: Settings, name: str) -> Dataset:

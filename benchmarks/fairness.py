@@ -12,13 +12,13 @@ import command
 import numpy as np
 import pandas as pd
 
-from rotorlab.config import Settings
-from rotorlab.data.task import Task
+from rotorlab.config.settings import Settings
+from rotorlab.data.windows.task import Task
 from rotorlab.models import registry
 from rotorlab.training import engine, plan
 from rotorlab.training.plan import Planned
 from rotorlab.training.run import Run
-from rotorlab.training.store import key_of
+from rotorlab.training.store.entries import key_of
 
 
 def paper_runs(settings: Settings, study: str) -> list[Planned]:

@@ -22,7 +22,7 @@ from pyarrow import csv
 from ruamel.yaml import YAML
 from scipy.io import wavfile
 
-from rotorlab.config import Settings
+from rotorlab.config.settings import Settings
 from rotorlab.data import simulator
 from rotorlab.project import init
 

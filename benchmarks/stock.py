@@ -10,10 +10,10 @@ from torch.utils.data import DataLoader, TensorDataset
 
 from rotorlab.models import convolution, mcvsattn
 from rotorlab.models.network import Network
-from rotorlab.training import hardware
 from rotorlab.training.batches import CHUNK, inputs_of
-from rotorlab.training.evaluation import score
+from rotorlab.training.parallel import hardware
 from rotorlab.training.run import Run
+from rotorlab.training.scoring import score
 
 CPU = torch.device("cpu")
 

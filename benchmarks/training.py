@@ -21,9 +21,10 @@ import numpy as np
 import pandas as pd
 import torch
 
-from rotorlab.config import STUDIES, Settings, load_settings
+from rotorlab.config.settings import STUDIES, Settings, load_settings
 from rotorlab.models.cost import cost_of_a_window
-from rotorlab.training import hardware, plan
+from rotorlab.training import plan
+from rotorlab.training.parallel import hardware
 from rotorlab.training.run import Run
 
 GPU_STEPS = 2000
@@ -34,8 +35,8 @@ PROGRAM = """
 import pickle, sys, torch
 way, runs, device = pickle.load(sys.stdin.buffer)
 if way == "rotorlab":
-    from rotorlab.training import placement
-    outcomes = dict(placement.train(dict(enumerate(runs)), device.type))
+    from rotorlab.training.parallel import placement
+    outcomes = dict(placement.distribute(dict(enumerate(runs)), device.type))
     print(*(outcomes[index].scores[0]["accuracy"] for index in range(len(runs))))
 else:
     import stock

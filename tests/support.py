@@ -8,11 +8,11 @@ import torch
 from ruamel.yaml import YAML
 
 from rotorlab.data.recordings import Dataset, Recording
-from rotorlab.data.splits import Windowing
-from rotorlab.data.task import Task
+from rotorlab.data.windows.splits import Windowing
+from rotorlab.data.windows.task import Task
 from rotorlab.dsp.bearings import BEARING_6205
 from rotorlab.models.registry import MODELS
-from rotorlab.training.lanes import train_together
+from rotorlab.training.parallel.streams import train_together
 from rotorlab.training.run import Recipe, Run
 
 REPOSITORY = Path(__file__).parents[1]

@@ -4,7 +4,7 @@ import pytest
 import torch
 from support import CPU, REPOSITORY, build, small_run
 
-from rotorlab.config import load_settings
+from rotorlab.config.settings import load_settings
 from rotorlab.models import didam, mcvsattn, msdcan
 from rotorlab.training.loop import Trainer
 

@@ -8,10 +8,10 @@ import pytest
 from scipy import stats
 from support import edit, small_run, tones, train_all
 
-from rotorlab.config import load_settings
-from rotorlab.data import protocols
-from rotorlab.data.splits import Windowing
-from rotorlab.data.task import Task
+from rotorlab.config.settings import load_settings
+from rotorlab.data.windows import protocols
+from rotorlab.data.windows.splits import Windowing
+from rotorlab.data.windows.task import Task
 from rotorlab.training import plan, robustness
 
 

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from support import REPOSITORY
 
-from rotorlab.config import load_settings
+from rotorlab.config.settings import load_settings
 from rotorlab.models.registry import MODELS, RECONSTRUCTIONS
 from rotorlab.report import claims, tables
-from rotorlab.results import Results
+from rotorlab.training.results import Results
 
 PAPER = load_settings("paper", REPOSITORY)
 

@@ -9,10 +9,10 @@ import pytest
 from support import REPOSITORY
 
 from rotorlab.cli import main
-from rotorlab.config import load_settings
+from rotorlab.config.settings import load_settings
 from rotorlab.data import catalog, simulator
-from rotorlab.diagnose import diagnose
-from rotorlab.diagnosis.physics import PARTS, examine
+from rotorlab.diagnose.diagnoser import diagnose
+from rotorlab.diagnose.physics import PARTS, examine
 from rotorlab.dsp import bearing_list
 from rotorlab.dsp.bearings import BEARING_6205
 

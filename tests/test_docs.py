@@ -12,7 +12,15 @@ import pytest
 from ruamel.yaml import YAML
 from support import REPOSITORY, edit, tones
 
-from rotorlab.config import Bearings, Params, Questions, Robustness, RotorNetRecipe, Study, Windows
+from rotorlab.config.settings import (
+    Bearings,
+    Params,
+    Questions,
+    Robustness,
+    RotorNetRecipe,
+    Study,
+    Windows,
+)
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pooch.core
 import pytest
 
-from rotorlab.data.download import RETRIES, fetch
+from rotorlab.data.public.download import RETRIES, fetch
 from rotorlab.data.recordings import RemoteFile
 from rotorlab.errors import RotorlabError
 

@@ -8,8 +8,9 @@ import pyuff
 from nptdms import ChannelObject, TdmsWriter
 from scipy.io import savemat, wavfile
 
-from rotorlab.data import columns, files
-from rotorlab.data.files import read_signal
+from rotorlab.data.files import columns
+from rotorlab.data.files import signals as files
+from rotorlab.data.files.signals import read_signal
 from rotorlab.errors import RotorlabError
 
 RATE = 12_000

@@ -7,8 +7,8 @@ import pytest
 import torch
 from support import tones, write_manifest
 
-from rotorlab.diagnose import diagnose
-from rotorlab.diagnosis.export import _temperature
+from rotorlab.diagnose.diagnoser import diagnose
+from rotorlab.diagnose.export import _temperature
 from rotorlab.dsp.resampling import resample
 from rotorlab.errors import RotorlabError
 from rotorlab.fit import fit

@@ -4,10 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import edit, write_manifest
 
-from rotorlab.config import load_settings
-from rotorlab.data import catalog, manifest
+from rotorlab.config.settings import load_settings
+from rotorlab.data import catalog
+from rotorlab.data.files import manifest
 from rotorlab.data.recordings import Dataset, Recording
-from rotorlab.data.splits import Windowing, split
+from rotorlab.data.windows.splits import Windowing, split
 from rotorlab.errors import RotorlabError
 
 CLEAN = (

@@ -9,9 +9,9 @@ from support import build
 
 from rotorlab.dsp.features import DOMAINS, domain_features
 from rotorlab.dsp.vmd import vmd
+from rotorlab.models.baselines.shrinkage import SoftThreshold
 from rotorlab.models.convolution import as_map
 from rotorlab.models.mcvsattn import MAX_ALPHA, ChannelGate, Chirplets, JointAttention
-from rotorlab.models.shrinkage import SoftThreshold
 
 TIME = np.arange(1024)
 

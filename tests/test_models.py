@@ -6,11 +6,11 @@ import pytest
 import torch
 from support import CPU, REPOSITORY, assert_same, build, small_run, tones, train_all
 
-from rotorlab.config import load_settings
-from rotorlab.data.noise import standardise
+from rotorlab.config.settings import load_settings
+from rotorlab.data.windows.noise import standardise
 from rotorlab.models import registry
 from rotorlab.models.registry import MODELS
-from rotorlab.training import hardware
+from rotorlab.training.parallel import hardware
 from rotorlab.training.plan import RECIPE_KEYS
 from rotorlab.training.run import Outcome
 

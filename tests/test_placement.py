@@ -13,12 +13,13 @@ import pytest
 import torch
 from support import CPU, REPOSITORY, assert_same, edit, small_run
 
-from rotorlab.config import load_settings
+from rotorlab.config.settings import load_settings
 from rotorlab.errors import RotorlabError
-from rotorlab.training import cluster, engine, hardware, jobs, placement, workers
+from rotorlab.training import engine
+from rotorlab.training.parallel import cluster, hardware, jobs, placement, workers
 from rotorlab.training.plan import Planned
 from rotorlab.training.run import Outcome
-from rotorlab.training.store import key_of
+from rotorlab.training.store.entries import key_of
 
 
 @pytest.fixture(autouse=True)
@@ -50,7 +51,7 @@ def test_worker_processes_give_the_same_results_however_many_there_are():
 def test_a_run_without_memory_goes_again_alone_and_no_failure_stops_the_others(tmp_path):
     fates = {"a": ("no memory", 1), "b": ("die", 1), "c": ("no memory", 9), "d": ("bug", 9)}
     runs = {key: fragile(tmp_path / key, *fate) for key, fate in fates.items()}
-    finished = list(placement.train(runs | {"e": small_run()}, "cpu"))
+    finished = list(placement.distribute(runs | {"e": small_run()}, "cpu"))
     results = dict(finished)
     assert len(finished) == len(results) == 5
     assert {key for key, result in results.items() if isinstance(result, Outcome)} == {*"abe"}
@@ -142,13 +143,13 @@ def test_a_cluster_loses_nothing_when_a_worker_is_killed(scheduler, project, tmp
         for held in client.run(lambda dask_worker: list(dask_worker.plugins)).values()
     )
 
-    local = dict(placement.train({"0": runs[1]}, "cpu"))["0"]
+    local = dict(placement.distribute({"0": runs[1]}, "cpu"))["0"]
     assert_same(local, *engine.outcomes_of(planned[1:2], settings).values())
     with pytest.raises(RotorlabError, match="cluster: a worker has other rotorlab code"):
-        dict(placement.train({"the key of other code": runs[1]}, "cpu", address))
+        dict(placement.distribute({"the key of other code": runs[1]}, "cpu", address))
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_TIMEOUT_S", 0.5)
     with pytest.raises(RotorlabError, match=r"params\.yaml: cluster: no dask scheduler answers"):
-        dict(placement.train({"0": small_run()}, "cpu", free_address()))
+        dict(placement.distribute({"0": small_run()}, "cpu", free_address()))

@@ -9,12 +9,13 @@ import pandas as pd
 import pytest
 from support import REPOSITORY, edit
 
-from rotorlab import archives, cli
-from rotorlab.config import load_settings
+from rotorlab import cli
+from rotorlab.config.settings import load_settings
 from rotorlab.errors import RotorlabError
 from rotorlab.report import overview, provenance, tables
-from rotorlab.results import Results, read_table
 from rotorlab.training import engine, plan, priority
+from rotorlab.training.results import Results, read_table
+from rotorlab.training.store import archives
 
 REPORT = REPOSITORY / "reports" / "paper"
 

@@ -5,10 +5,10 @@ import pytest
 from scipy.signal import welch
 from support import edit, train_all
 
-from rotorlab.config import load_settings
-from rotorlab.data import cwru, cwru_ends, download, hit_sm, mfpt, phm09
+from rotorlab.config.settings import load_settings
 from rotorlab.data.catalog import load_datasets
-from rotorlab.data.splits import Windowing, split
+from rotorlab.data.public import cwru, cwru_ends, download, hit_sm, mfpt, phm09
+from rotorlab.data.windows.splits import Windowing, split
 from rotorlab.dsp.envelope import envelope_spectrum
 from rotorlab.training import plan
 

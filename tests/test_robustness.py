@@ -8,15 +8,16 @@ import pytest
 from scipy import signal, stats
 from support import REPOSITORY, small_run, tones, train_all
 
-from rotorlab.config import load_settings
-from rotorlab.data import catalog, interference, protocols, simulator
-from rotorlab.data.splits import Windowing
-from rotorlab.data.task import Task
+from rotorlab.config.settings import load_settings
+from rotorlab.data import catalog, simulator
+from rotorlab.data.windows import interference, protocols
+from rotorlab.data.windows.splits import Windowing
+from rotorlab.data.windows.task import Task
 from rotorlab.errors import RotorlabError
 from rotorlab.report import robustness as report
 from rotorlab.report import rotornet
-from rotorlab.results import Results
 from rotorlab.training import robustness
+from rotorlab.training.results import Results
 
 
 @pytest.fixture(scope="module")

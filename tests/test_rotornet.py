@@ -7,10 +7,10 @@ import pytest
 import torch
 from support import CPU, OWN_RECIPE, assert_same, build, edit, small_run, tones, train_all
 
-from rotorlab.config import load_settings
-from rotorlab.data import interference, variations
-from rotorlab.data.noise import add_noise, standardise
-from rotorlab.data.splits import Windowing
+from rotorlab.config.settings import load_settings
+from rotorlab.data.windows import interference, variations
+from rotorlab.data.windows.noise import add_noise, standardise
+from rotorlab.data.windows.splits import Windowing
 from rotorlab.models.templates import Templates
 from rotorlab.training import plan
 from rotorlab.training.crops import Crops

@@ -1,7 +1,7 @@
 import pytest
 from support import REPOSITORY, edit
 
-from rotorlab.config import load_settings
+from rotorlab.config.settings import load_settings
 from rotorlab.errors import RotorlabError
 from rotorlab.training import plan
 

@@ -12,7 +12,7 @@ import pytest
 from scipy.io import savemat
 from support import edit, train_all
 
-from rotorlab.config import load_settings
+from rotorlab.config.settings import load_settings
 from rotorlab.errors import RotorlabError
 from rotorlab.training import plan
 

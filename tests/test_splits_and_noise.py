@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import CPU, small_run, tones
 
-from rotorlab.data.noise import add_noise, standardise
 from rotorlab.data.recordings import Dataset, Recording
-from rotorlab.data.splits import PARTS, Windowing, split
-from rotorlab.data.task import Task
+from rotorlab.data.windows.noise import add_noise, standardise
+from rotorlab.data.windows.splits import PARTS, Windowing, split
+from rotorlab.data.windows.task import Task
 from rotorlab.dsp.resampling import resample
 from rotorlab.errors import RotorlabError
 from rotorlab.report.signals import windows_table
@@ -30,7 +30,7 @@ def numbered(lengths, sweeps=False):
 
 
 def raw_windows(task, part):
-    with patch("rotorlab.data.task.standardise", lambda windows: windows):
+    with patch("rotorlab.data.windows.task.standardise", lambda windows: windows):
         windows, labels = task.windows(part)
     return windows[:, 0], labels
 

@@ -6,11 +6,12 @@ import pytest
 from support import assert_same, edit, small_run, tones
 
 from rotorlab import fingerprint
-from rotorlab.config import load_settings
+from rotorlab.config.settings import load_settings
 from rotorlab.errors import RotorlabError
-from rotorlab.training import engine, plan, store
+from rotorlab.training import engine, plan
 from rotorlab.training.run import Outcome
-from rotorlab.training.store import Store, key_of
+from rotorlab.training.store import entries as store
+from rotorlab.training.store.entries import Store, key_of
 
 OUTCOME = Outcome([{"accuracy": 0.5}], {"device": "cpu"}, {"0/confusion": np.eye(2)})
 

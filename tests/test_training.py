@@ -12,9 +12,9 @@ from support import CPU, OWN_RECIPE, assert_same, small_run, train_all
 
 from rotorlab.data.recordings import Dataset, Recording
 from rotorlab.errors import RotorlabError
-from rotorlab.training import graphs, hardware, lanes
-from rotorlab.training.evaluation import predict, score
 from rotorlab.training.loop import Trainer
+from rotorlab.training.parallel import graphs, hardware, streams
+from rotorlab.training.scoring import predict, score
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 GPU = torch.device("cuda", 0)
@@ -149,7 +149,7 @@ def test_scores_are_those_of_scikit_learn(seed, n_classes, background):
 
 def test_a_failed_capture_starts_the_run_again(monkeypatch):
     """The scheduling alone, with a stand-in for the graph."""
-    original, captures = lanes.Lane._accelerate, []
+    original, captures = streams.Lane._accelerate, []
 
     def fail():
         raise graphs.CaptureError
@@ -159,7 +159,7 @@ def test_a_failed_capture_starts_the_run_again(monkeypatch):
         return fail if len(captures) == 1 else original(lane, step)
 
     [expected] = train_all([small_run()])
-    monkeypatch.setattr(lanes.Lane, "_accelerate", accelerate)
+    monkeypatch.setattr(streams.Lane, "_accelerate", accelerate)
     assert_same(expected, *train_all([small_run()]))
     assert len(set(captures)) == 2
 

@@ -8,18 +8,19 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from rotorlab.config import OURS
-from rotorlab.data import manifest as manifests
+from rotorlab.config.settings import OURS
+from rotorlab.data.files import manifest as manifests
 from rotorlab.data.recordings import Dataset
-from rotorlab.data.splits import TRAINING_SHARE, Windowing
-from rotorlab.data.task import Task
-from rotorlab.diagnosis import export
+from rotorlab.data.windows.splits import TRAINING_SHARE, Windowing
+from rotorlab.data.windows.task import Task
+from rotorlab.diagnose import export
 from rotorlab.errors import RotorlabError, check_output
 from rotorlab.models.registry import MODELS
-from rotorlab.training import hardware, plan
-from rotorlab.training.evaluation import predict, score
+from rotorlab.training import plan
 from rotorlab.training.loop import Trainer
+from rotorlab.training.parallel import hardware
 from rotorlab.training.run import Run
+from rotorlab.training.scoring import predict, score
 
 STEPS = 600
 TRAIN, VALIDATION, TEST = 400, 100, 200  # windows of each class

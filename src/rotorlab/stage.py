@@ -11,7 +11,7 @@ from pathlib import Path
 
 import papermill
 
-from rotorlab.config import load_settings
+from rotorlab.config.settings import load_settings
 from rotorlab.errors import RotorlabError
 from rotorlab.report.pages import notebook_page
 

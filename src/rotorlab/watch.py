@@ -5,9 +5,9 @@ python -m rotorlab.watch NAME
 
 import sys
 
-from rotorlab.config import load_settings
+from rotorlab.config.settings import load_settings
 from rotorlab.data.disk import sha256
-from rotorlab.data.manifest_rows import read_rows
+from rotorlab.data.files.manifest_rows import read_rows
 from rotorlab.errors import RotorlabError
 
 

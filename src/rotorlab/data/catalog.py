@@ -1,12 +1,13 @@
 """Data sets by name."""
 
-from rotorlab.config import Settings, Windows
-from rotorlab.data import cwru, cwru_ends, hit_sm, mfpt, packaged, phm09, simulator, xjtu
+from rotorlab.config.settings import Settings, Windows
+from rotorlab.config.validation import key_name
+from rotorlab.data import simulator
+from rotorlab.data.public import cwru, cwru_ends, hit_sm, mfpt, packaged, phm09, xjtu
 from rotorlab.data.recordings import Dataset
 from rotorlab.data.sources import ByHand, Listed, Packaged, Public, Simulated, Source
-from rotorlab.data.splits import Windowing
+from rotorlab.data.windows.splits import Windowing
 from rotorlab.errors import RotorlabError, suggest
-from rotorlab.validation import key_name
 
 
 def sources(settings: Settings, study: str) -> dict[str, Source]:

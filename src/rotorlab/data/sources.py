@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from pathlib import Path
 
-from rotorlab.data import download, packaged, simulator
+from rotorlab.data import simulator
 from rotorlab.data.disk import sha256
+from rotorlab.data.public import download, packaged
 from rotorlab.data.recordings import Dataset, RemoteFile
 from rotorlab.errors import RotorlabError
 from rotorlab.fingerprint import code_digest, digest
@@ -111,7 +112,9 @@ class Listed:
     manifest: Path
 
     def load(self, name: str, cache: Path) -> Dataset:
-        from rotorlab.data import manifest  # here, because most studies do without its readers
+        from rotorlab.data.files import (
+            manifest,  # here, because most studies do without its readers
+        )
 
         return manifest.read(name, self.manifest)
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from rotorlab.data.noise import standardise
+from rotorlab.data.windows.noise import standardise
 from rotorlab.models.attention import bottleneck
 from rotorlab.models.convolution import as_map, as_tokens
 from rotorlab.models.layers import Share, Size, Taps, Weight, conv_block, output_shape

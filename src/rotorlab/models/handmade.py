@@ -35,7 +35,7 @@ class Scaler(nn.Module):
         return (features - self.mean) / self.deviation
 
 
-class Fitted(nn.Module):
+class EstimatorLayer(nn.Module):
     """A fitted scikit-learn function from features to class scores, as a layer."""
 
     function: Any = None
@@ -47,12 +47,12 @@ class Fitted(nn.Module):
 class FeatureClassifier(Network):
     """A scikit-learn estimator on scaled features. It has no parameters, so it takes no steps."""
 
-    classifier: Fitted
+    classifier: EstimatorLayer
 
     def __init__(self, n_features: int) -> None:
         super().__init__()
         self.scaler = Scaler(n_features)
-        self.classifier = Fitted()
+        self.classifier = EstimatorLayer()
 
     def fit(self, features: Any, labels: Any) -> Any:
         """Gives the function from features to class scores."""

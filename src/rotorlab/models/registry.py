@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel, create_model
 
+from rotorlab.config.validation import STRICT, validate
 from rotorlab.errors import RotorlabError, suggest
-from rotorlab.validation import STRICT, validate
 
 # Name -> "module:class". A module is imported only when its model is used.
 MODELS = {
@@ -16,21 +16,21 @@ MODELS = {
     "didam": "rotorlab.models.didam:Didam",
     "mcvsattn": "rotorlab.models.mcvsattn:McVsAttn",
     "rotornet": "rotorlab.models.rotornet:RotorNet",
-    "envelope": "rotorlab.models.envelope:Envelope",
-    "amfcn": "rotorlab.models.amfcn:Amfcn",
-    "bpnn": "rotorlab.models.bpnn:Bpnn",
-    "cnn": "rotorlab.models.cnn:Cnn",
-    "cnn_transformer": "rotorlab.models.cnn_transformer:CnnTransformer",
-    "drsn": "rotorlab.models.drsn:Drsn",
-    "idrsn": "rotorlab.models.idrsn:Idrsn",
-    "mcnn_lstm": "rotorlab.models.mcnn_lstm:McnnLstm",
-    "mel_cnn": "rotorlab.models.mel_cnn:MelCnn",
-    "mfacn": "rotorlab.models.mfacn:Mfacn",
-    "rddan": "rotorlab.models.rddan:Rddan",
-    "resnet18": "rotorlab.models.resnet18:Resnet18",
-    "svm": "rotorlab.models.svm:Svm",
-    "transformer": "rotorlab.models.transformer:Transformer",
-    "wdcnn": "rotorlab.models.wdcnn:Wdcnn",
+    "envelope": "rotorlab.models.baselines.envelope_trees:Envelope",
+    "amfcn": "rotorlab.models.baselines.amfcn:Amfcn",
+    "bpnn": "rotorlab.models.baselines.bpnn:Bpnn",
+    "cnn": "rotorlab.models.baselines.cnn:Cnn",
+    "cnn_transformer": "rotorlab.models.baselines.cnn_transformer:CnnTransformer",
+    "drsn": "rotorlab.models.baselines.drsn:Drsn",
+    "idrsn": "rotorlab.models.baselines.idrsn:Idrsn",
+    "mcnn_lstm": "rotorlab.models.baselines.mcnn_lstm:McnnLstm",
+    "mel_cnn": "rotorlab.models.baselines.mel_cnn:MelCnn",
+    "mfacn": "rotorlab.models.baselines.mfacn:Mfacn",
+    "rddan": "rotorlab.models.baselines.rddan:Rddan",
+    "resnet18": "rotorlab.models.baselines.resnet18:Resnet18",
+    "svm": "rotorlab.models.baselines.svm:Svm",
+    "transformer": "rotorlab.models.baselines.transformer:Transformer",
+    "wdcnn": "rotorlab.models.baselines.wdcnn:Wdcnn",
 }
 # Models whose sources say too little to rebuild them, and what we had to go on: some prose, the
 # name of a well-known kind of network, or a mere title. Reports mark them.

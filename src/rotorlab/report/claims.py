@@ -14,7 +14,7 @@ import pandas as pd
 
 from rotorlab.report.style import snr_label
 from rotorlab.report.tables import half_interval, snr_order
-from rotorlab.results import Results
+from rotorlab.training.results import Results
 
 TOLERANCE = 2.0  # points of accuracy
 VERDICTS = ("reproduced", "exceeded", "not reproduced", "not comparable", "not measured")

@@ -7,7 +7,7 @@ from sklearn.manifold import TSNE
 from rotorlab.report.findings import at_focus, own_model
 from rotorlab.report.style import MARKERS, PALETTE, data_of, literal, panels
 from rotorlab.report.tables import with_labels
-from rotorlab.results import Results
+from rotorlab.training.results import Results
 
 
 def views(results: Results) -> dict[str, Results]:

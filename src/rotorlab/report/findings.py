@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from rotorlab.config import FOCUS_SNR_DB
+from rotorlab.config.settings import FOCUS_SNR_DB
 from rotorlab.report.style import at_snr, code, data_of
 from rotorlab.report.tables import summarise
-from rotorlab.results import Results
+from rotorlab.training.results import Results
 
 
 def own_model(results: Results) -> Results:

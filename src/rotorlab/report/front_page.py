@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from rotorlab.config import Settings
+from rotorlab.config.settings import Settings
 from rotorlab.report import claims, overview, provenance, rotornet, tables
 from rotorlab.report.study_pages import bullets
 from rotorlab.report.style import TITLES
-from rotorlab.results import Results
+from rotorlab.training.results import Results
 
 STAGES = {"download": "Recordings", "segment_and_noise": "Splits, windows and noise"}
 PAGES = TITLES | {"rotornet": "RotorNet", "robustness": "Robustness"}

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from rotorlab.report.findings import chirplet_responses
 from rotorlab.report.style import PALETTE, data_of, literal, look, panels, snr_label
 from rotorlab.report.tables import with_labels
-from rotorlab.results import Results
+from rotorlab.training.results import Results
 
 
 def _over_epochs(ax: Axes, results: Results, name: str, scale: float = 1, **style: Any) -> None:

@@ -3,10 +3,10 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rotorlab.config import EQUAL, FULL, OURS
+from rotorlab.config.settings import EQUAL, FULL, OURS
 from rotorlab.report import claims, findings, robustness, rotornet, scores, tables
 from rotorlab.report.style import TITLES, at_snr, data_of, panels, snr_label
-from rotorlab.results import Results
+from rotorlab.training.results import Results
 
 CAPTION = (
     "Each paper's model and RotorNet, on the study's first data set. Bars are 95% intervals, where "

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from rotorlab.config import FULL
+from rotorlab.config.settings import FULL
 from rotorlab.report.style import code, dataset_label
 from rotorlab.report.tables import to_markdown
-from rotorlab.results import Results
+from rotorlab.training.results import Results
 
 
 def counts(results: Results) -> tuple[int, int]:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from rotorlab import archives
-from rotorlab.config import Settings
+from rotorlab.config.settings import Settings
 from rotorlab.report import front_page, pages, study_pages, tables
-from rotorlab.results import Results
+from rotorlab.training.results import Results
+from rotorlab.training.store import archives
 
 
 def publish(settings: Settings, results: Results, board: pd.DataFrame) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from rotorlab.config import OURS
+from rotorlab.config.settings import OURS
 from rotorlab.report.style import MARKERS, PALETTE, data_of, look, panels, snr_label
 from rotorlab.report.tables import half_interval
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from rotorlab.config import BORROWED, EQUAL, OURS
+from rotorlab.config.settings import BORROWED, EQUAL, OURS
 from rotorlab.report.question import PLAIN, Cost, Question
 from rotorlab.report.style import data_of
 

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from rotorlab.config import EQUAL, FULL, OURS
+from rotorlab.config.settings import EQUAL, FULL, OURS
 from rotorlab.report.claims import published_accuracies
 from rotorlab.report.style import data_of, snr_label
 from rotorlab.report.tables import mean_accuracy, summarise
-from rotorlab.results import Results
+from rotorlab.training.results import Results
 
 TERMS = {FULL: "with its own recipe", EQUAL: "at equal budget"}
 DIFFERENCES = (

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from rotorlab.data.recordings import Dataset, Recording
-from rotorlab.data.splits import PARTS, Windowing, split
-from rotorlab.data.task import Task
+from rotorlab.data.windows.splits import PARTS, Windowing, split
+from rotorlab.data.windows.task import Task
 from rotorlab.dsp.envelope import envelope, envelope_spectrum
 from rotorlab.report.style import PALETTE, code, dataset_label, literal, panels, snr_label
 

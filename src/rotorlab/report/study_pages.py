@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from rotorlab.config import OURS
+from rotorlab.config.settings import OURS
 from rotorlab.report import claims, findings, robustness, rotornet, tables
 from rotorlab.report.style import TITLES, data_of
-from rotorlab.results import Results
+from rotorlab.training.results import Results
 
 STAGES = {"train": "Method and training", "ablations": "Ablations", "figures": "All figures"}
 

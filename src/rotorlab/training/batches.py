@@ -5,8 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from rotorlab.data.noise import standardise
-from rotorlab.data.task import Task
+from rotorlab.data.windows.noise import standardise
+from rotorlab.data.windows.task import Task
 from rotorlab.models.network import Network
 from rotorlab.training.crops import Crops
 from rotorlab.training.run import Run

@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rotorlab.data import variations
-from rotorlab.data.noise import add_noise, standardise
-from rotorlab.data.splits import Stretch
+from rotorlab.data.windows import variations
+from rotorlab.data.windows.noise import add_noise, standardise
+from rotorlab.data.windows.splits import Stretch
 from rotorlab.training.run import Run
 
 N_SURROGATES, N_SPEEDS = 16, 9

@@ -14,16 +14,16 @@ import pandas as pd
 from dulwich.errors import NotGitRepository
 from dulwich.repo import Repo
 
-from rotorlab import archives
-from rotorlab.config import Settings
+from rotorlab.config.settings import Settings
+from rotorlab.config.validation import key_name
 from rotorlab.errors import RotorlabError
 from rotorlab.models.registry import RECONSTRUCTIONS
-from rotorlab.results import RUN, TYPES, Results
-from rotorlab.training import placement
+from rotorlab.training.parallel import placement
 from rotorlab.training.plan import Planned
+from rotorlab.training.results import RUN, TYPES, Results
 from rotorlab.training.run import Outcome
-from rotorlab.training.store import Store, key_of
-from rotorlab.validation import key_name
+from rotorlab.training.store import archives
+from rotorlab.training.store.entries import Store, key_of
 
 
 def execute(planned: Sequence[Planned], settings: Settings) -> Results:
@@ -79,7 +79,7 @@ def train(
     deadline = math.inf if hours is None else time.monotonic() + 3600 * hours
     where = settings.params.device, settings.params.cluster
     outcomes, failures = {}, []
-    with closing(placement.train(runs, *where, in_order=hours is not None)) as finished:
+    with closing(placement.distribute(runs, *where, in_order=hours is not None)) as finished:
         for key, result in finished:
             if isinstance(result, Outcome):
                 outcomes[key] = replace(result, facts=result.facts | {"commit": commit})

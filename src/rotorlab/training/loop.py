@@ -12,9 +12,9 @@ from torch import Tensor
 
 from rotorlab.errors import RotorlabError
 from rotorlab.training.batches import Batches, inputs_of
-from rotorlab.training.evaluation import look_inside, predict, score
 from rotorlab.training.optimiser import Optimiser
 from rotorlab.training.run import Outcome, Run
+from rotorlab.training.scoring import look_inside, predict, score
 
 Step = Callable[[], None]
 Accelerate = Callable[[Step], Step]  # may wrap a step in something faster
@@ -127,7 +127,7 @@ class BestEpoch:
             live.copy_(kept)
 
 
-def train(
+def steps_of(
     run: Run, device: torch.device, bf16: bool, accelerate: Accelerate
 ) -> Generator[None, None, Outcome]:
     """Yield after every step, and return the outcome."""

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from rotorlab.config import EQUAL, FULL, OURS, Options, RotorNetRecipe, Settings, Study
+from rotorlab.config.settings import EQUAL, FULL, OURS, Options, RotorNetRecipe, Settings, Study
+from rotorlab.config.validation import key_name, validate
 from rotorlab.data import catalog
 from rotorlab.data.recordings import Dataset
-from rotorlab.data.task import Regime, Task
+from rotorlab.data.windows.task import Regime, Task
 from rotorlab.errors import RotorlabError
 from rotorlab.models import registry
-from rotorlab.training import hardware
+from rotorlab.training.parallel import hardware
 from rotorlab.training.run import Recipe, Run
-from rotorlab.validation import key_name, validate
 
 RECIPE_KEYS = set(RotorNetRecipe.model_fields)
 

@@ -3,11 +3,11 @@
 import math
 from enum import IntEnum, auto
 
-from rotorlab.config import FOCUS_SNR_DB, FULL, OURS, Settings
+from rotorlab.config.settings import FOCUS_SNR_DB, FULL, OURS, Settings
 from rotorlab.errors import RotorlabError
 from rotorlab.training import engine, plan, robustness
 from rotorlab.training.plan import Planned
-from rotorlab.training.store import key_of
+from rotorlab.training.store.entries import key_of
 
 SLOW_MODELS = ("resnet18",)  # on a CPU it takes longer than all its study's other models together
 

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rotorlab.config import BORROWED, EQUAL, FULL, OURS, Robustness, Settings
-from rotorlab.data import catalog, interference, protocols
+from rotorlab.config.settings import BORROWED, EQUAL, FULL, OURS, Robustness, Settings
+from rotorlab.data import catalog
 from rotorlab.data.recordings import Dataset
-from rotorlab.data.splits import Windowing
-from rotorlab.data.task import Regime, Task
+from rotorlab.data.windows import interference, protocols
+from rotorlab.data.windows.splits import Windowing
+from rotorlab.data.windows.task import Regime, Task
 from rotorlab.models import registry
 from rotorlab.training import plan
 from rotorlab.training.plan import Planned

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rotorlab.data.task import Task
+from rotorlab.data.windows.task import Task
 from rotorlab.models.network import Network
 
 MAX_ROUNDS = 10  # how often a run that counts steps stops to validate

@@ -1,0 +1,1 @@
+"""From recordings to windows: splits, protocols and noise."""

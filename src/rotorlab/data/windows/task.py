@@ -1,0 +1,114 @@
+"""The windows that a model trains, validates and is tested on, under one regime.
+
+- `matched`: each training stretch carries one fixed draw of noise at the test SNR, scaled to the
+  whole stretch. The clean signal is never seen.
+- `clean`: trained without noise.
+- `augmented`: the stretches stay clean, and training draws new crops and new noise at every step.
+"""
+
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from rotorlab.data.recordings import Dataset
+from rotorlab.data.windows import interference
+from rotorlab.data.windows.noise import add_noise, standardise
+from rotorlab.data.windows.splits import PARTS, Stretch, Windowing, split
+from rotorlab.errors import RotorlabError
+
+Regime = Literal["matched", "clean", "augmented"]
+
+
+@dataclass(frozen=True)
+class Task:
+    dataset: Dataset
+    windowing: Windowing
+    regime: Regime
+    train_snr_db: tuple[float, ...]  # none without noise; `matched`: one; `augmented`: a range
+    seed: int
+    train_noise: tuple[str, ...] = ("white",)  # the kinds that `augmented` draws from
+    # For `shuffled` alone: the test windows are cut from the noisy training signal itself.
+    shared_noise: bool = False
+
+    @cached_property
+    def _stretches(self) -> list[Stretch]:
+        return split(self.dataset, self.windowing)
+
+    def stretches(self, part: str) -> list[Stretch]:
+        return [stretch for stretch in self._stretches if stretch.part == part]
+
+    def signals(self, part: str) -> list[np.ndarray]:
+        """The signal of each of a part's stretches, with the noise that `matched` gives it."""
+        stretches, rng = self.stretches(part), self.generator(part)
+        noisy = self.regime == "matched" and self.train_snr_db
+        if not noisy or (part == "test" and not self.shared_noise):
+            return [stretch.signal for stretch in stretches]
+        signals = []
+        for stretch in stretches:
+            if self.shared_noise:
+                rng = self.generator("train", zlib.crc32(stretch.recording.name.encode()))
+            signals.append(self._disturb(stretch.signal, "white", self.train_snr_db[0], rng))
+        return signals
+
+    def windows(
+        self, part: str, test_snr_db: float | None = None, test_noise: str = "white"
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A part's standardised windows (windows, channels, length), and their labels.
+
+        Test noise depends on the data and the seed alone, so every model meets the same test set.
+        Under `augmented` this gives one fixed draw from the range of training SNRs.
+        """
+        stretches, rng = self.stretches(part), self.generator(part)
+        windows = np.concatenate(
+            [
+                sliding_window_view(signal, self.windowing.length, 1).swapaxes(0, 1)[s.offsets]
+                for s, signal in zip(stretches, self.signals(part), strict=True)
+            ]
+        )
+        if part == "test":
+            if test_snr_db is not None and not self.shared_noise:
+                windows = self._disturb(windows, test_noise, test_snr_db, rng)
+        elif self.regime == "augmented":
+            low, high = self.train_snr_db
+            snr_db = rng.uniform(low, high, (len(windows), 1, 1)).astype(np.float32)
+            windows = add_noise(windows, self.training_noise(len(windows), rng), snr_db)
+        classes = self.dataset.classes
+        labels = [classes.index(stretch.recording.label) for stretch in stretches]
+        return standardise(windows), self.per_window(part, labels)
+
+    def training_noise(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """`count` windows of noise, of the training kinds in turn."""
+        noise = np.empty((count, self.dataset.n_channels, self.windowing.length), np.float32)
+        for index, kind in enumerate(self.train_noise):
+            share = noise[index :: len(self.train_noise)]
+            share[:] = interference.draw(kind, share.shape, self.dataset.rate_hz, rng)
+        return noise
+
+    def fault_rates(self, part: str) -> np.ndarray:
+        """For each window, in cycles a sample: `Bearing.orders`, and then the shaft itself."""
+        rates = []
+        for stretch in self.stretches(part):
+            recording = stretch.recording
+            if recording.bearing is None or recording.sweeps or not recording.shaft_hz > 0:
+                raise RotorlabError(
+                    f"{self.dataset.name}/{recording.name}: this model needs a known bearing, at a "
+                    "known and steady speed"
+                )
+            orders = np.array([*recording.bearing.orders.values(), 1])
+            rates.append(orders * recording.shaft_hz / self.dataset.rate_hz)
+        return self.per_window(part, rates)
+
+    def per_window(self, part: str, per_stretch: list) -> np.ndarray:
+        return np.repeat(per_stretch, [len(s.offsets) for s in self.stretches(part)], axis=0)
+
+    def generator(self, part: str, *purpose: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, PARTS.index(part), *purpose])
+
+    def _disturb(
+        self, signal: np.ndarray, kind: str, snr_db: float, rng: np.random.Generator
+    ) -> np.ndarray:
+        return interference.disturb(signal, kind, snr_db, self.dataset.rate_hz, rng)

@@ -1,0 +1,1 @@
+"""Many runs at once: worker processes, GPU streams and graphs, and clusters."""

@@ -1,0 +1,1 @@
+"""The run store: keys, entries and archives."""

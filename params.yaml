@@ -1,18 +1,19 @@
 # Edit, then run `dvc repro`. docs/settings.md describes every key.
 
 profile: demo # demo: simulated, minutes. quick: real data, shortened. paper: real data, in full.
-studies: [msdcan, didam, mcvsattn] # list one to run it alone
+studies: [msdcan, didam, mcvsattn] # list one to run it alone, or add a study of your own
 beyond: auto # [rotornet, robustness] when all three studies run, and otherwise []; or list your own
 reuse_published: false # true takes the runs in reports/paper/runs/ in place of training them again
-train_missing: true # false trains nothing, and reports on the runs that are there
-device: auto # or cpu, cuda
+train_missing: true # false trains nothing; a list of names trains only those models
+device: auto # or cpu, cuda, cuda_eager
 cluster: null # or a dask scheduler's address, such as tcp://10.0.0.5:8786
 cwru_healthy_files: [97] # 97 to 100 were recorded at 0 to 3 hp
 manifests: {} # your own recordings, as {my_rig: manifests/my_rig.csv}; then list my_rig in `datasets`
 
-# Each study, as its paper ran it. Its own model has the study's name.
+# Each study, as its paper ran it. Its keys are the keywords of `rl.evaluate`.
 # Where the profile, further down, names the same key, the profile's value counts.
 msdcan:
+  model: msdcan
   datasets: [cwru, phm09] # add xjtu for the paper's gears: see docs/data.md
   cwru_loads_hp: [0]
   baselines: [cnn, transformer, svm, bpnn]
@@ -32,6 +33,7 @@ msdcan:
   rotornet: {steps: 300, surrogates: false} # it joins with its own recipe; null leaves it out
 
 didam:
+  model: didam
   datasets: [cwru, mfpt, mfpt15]
   baselines: [wdcnn, mcnn_lstm, amfcn, mel_cnn, drsn, idrsn, rddan]
   regimes: [matched, augmented]
@@ -46,6 +48,7 @@ didam:
   rotornet: {steps: 8000}
 
 mcvsattn:
+  model: mcvsattn
   datasets: [hit_sm, sim_sweep] # add thu and hust for the paper's: see docs/data.md
   baselines: [cnn, wdcnn, resnet18, mfacn, cnn_transformer]
   regimes: [clean]
@@ -58,16 +61,48 @@ mcvsattn:
   learning_rate: 0.001
   rotornet: {steps: 2000}
 
+# A study of your own: add its name to `studies`. A list sweeps a setting.
+# my_study:
+#   model: my_model:Net # the class Net in my_model.py, beside this file
+#   datasets: [sim_bearing]
+#   baselines: [wdcnn]
+#   windows: {train: [5, 20, 80]}
+
+rotornet: # its ablations, at the harshest SNR of DIDAM's study
+  model: rotornet
+  part_of: didam
+  recipe: rotornet
+  datasets: [cwru, mfpt]
+  regimes: [matched]
+  snr_db: [-10]
+  compare_on: all
+  compare_snr_db: null
+
 robustness:
-  models: [msdcan, didam, mcvsattn, wdcnn, rotornet]
-  datasets: {noise: cwru, unseen_load: cwru, unseen_speed: hit_sm, unseen_bearing: cwru_ends}
-  snr_db: -6
+  model: [msdcan, didam, mcvsattn, wdcnn, {model: rotornet, recipe: [rotornet, standard]}]
+  datasets: [cwru]
+  snr_db: [-6]
   windows: {length: 1024, train: 560, validation: 80, test: 240}
-  bearings: {train: 160, test: 80, splits: 100, network_splits: 5, batch_size: 16} # 1 s windows
   seeds: 3
   steps: 2000
   batch_size: 128
   learning_rate: 0.001
+  experiments: # each changes some of the keys above; null leaves one out
+    regimes: {regimes: [clean, matched]}
+    other_noise:
+      regimes: [augmented]
+      train_noise: [white, mix]
+      test_noise: [white, pink, impulsive, dispersed, machine]
+    recipe_matched: {recipe: rotornet, regimes: [matched]}
+    recipe_augmented:
+      {recipe: rotornet, regimes: [augmented], test_noise: [white, pink, impulsive, dispersed, machine]}
+    leakage: {protocol: shuffled, regimes: [matched], train_noise: [white, shared]}
+    unseen_load: {protocol: unseen_load, regimes: [clean], snr_db: [clean]}
+    unseen_speed: {protocol: unseen_speed, datasets: [hit_sm], regimes: [clean], snr_db: [clean]}
+    unseen_bearing: # each seed is another split of the bearings
+      {protocol: unseen_bearing, datasets: [cwru_ends], regimes: [clean], snr_db: [clean],
+       windows: {seconds: 1, train: 160, validation: 0, test: 80}, batch_size: 16, seeds: 5,
+       baselines: {envelope: {seeds: 100}}}
 
 # Constructor options, for a model wherever it runs.
 models:
@@ -111,17 +146,20 @@ profiles:
     mcvsattn:
       {datasets: [sim_sweep], seeds: 1, epochs: 8, batch_size: 32,
        windows: {train: 60, validation: 20, test: 40}, rotornet: {steps: 120, batch_size: 32}}
+    rotornet: {datasets: [sim_bearing]}
     robustness:
-      datasets:
-        {noise: sim_bearing, unseen_load: sim_bearing, unseen_speed: sim_speeds,
-         unseen_bearing: sim_bearing}
-      snr_db: 0
+      datasets: [sim_bearing]
+      snr_db: [0]
       augment_snr_db: [-4, 4]
       windows: {train: 40, validation: 0, test: 20}
-      bearings: {train: 12, test: 6, splits: 3, network_splits: 1, batch_size: 4}
       seeds: 1
       steps: 30
       batch_size: 16
+      experiments:
+        unseen_speed: {datasets: [sim_speeds]}
+        unseen_bearing:
+          {datasets: [sim_bearing], windows: {train: 12, test: 6}, batch_size: 4, seeds: 1,
+           baselines: {envelope: {seeds: 3}}}
   quick:
     msdcan: {compare_snr_db: [5], seeds: 1, rotornet: {batch_size: 32}}
     didam:
@@ -130,5 +168,5 @@ profiles:
     mcvsattn: {seeds: 1, epochs: 15, rotornet: {steps: 300, batch_size: 64}}
     robustness:
       {seeds: 1, steps: 200, batch_size: 64, windows: {train: 280, validation: 0, test: 120},
-       bearings: {splits: 10, network_splits: 1, batch_size: 4}}
+       experiments: {unseen_bearing: {batch_size: 4, seeds: 1, baselines: {envelope: {seeds: 10}}}}}
   paper: {}

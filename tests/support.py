@@ -102,7 +102,7 @@ def tones(n_channels=1, n_samples=30_000):
                 f"{hz}.mat", f"{hz} Hz", signal.astype(np.float32), 30.0, bearing=BEARING_6205
             )
         )
-    return Dataset("tones", 12_000, tuple(recordings), simulated=True, checksum="tones")
+    return Dataset("tones", 12_000, tuple(recordings), simulated=True)
 
 
 def write_manifest(folder, labels=("low", "middle", "high")):

@@ -11,7 +11,7 @@ from rotorlab.errors import RotorlabError
 
 def _train(profile: str | None, hours: float) -> int:
     from rotorlab.config.settings import load_settings
-    from rotorlab.training.priority import train_for
+    from rotorlab.training.engine import train_for
 
     n_stored, n_planned = train_for(load_settings(profile), hours)
     print(f"The store has {n_stored} of the profile's {n_planned} runs.")

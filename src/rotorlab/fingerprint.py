@@ -1,29 +1,31 @@
-"""Hashes of settings and of code, which decide whether a stored run is still valid."""
+"""Hashes of values, and of rotorlab's own source. Comments and layout do not change the latter."""
 
 import ast
 import hashlib
-import importlib
-import inspect
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent
-BYSTANDERS = {"rotorlab.errors", __name__}  # widely imported, but they compute no result
+FILES = {
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in PACKAGE.rglob("*.py")
+    if path.is_file()
+}
+# Python keeps running the code that it imported, so that is the code to hash.
+SOURCES = {name: path.read_bytes() for name, path in FILES.items()}
+BYSTANDERS = {"rotorlab", "rotorlab.errors", __name__}  # widely imported, but they compute nothing
 
 
-def digest(*values: object) -> str:
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:20]
+def digest(*values: object, length: int = 20) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:length]
 
 
-def code_digest(*modules: str) -> str:
-    """A hash of these modules and all that they import from rotorlab.
-
-    Comments, docstrings, layout and the version of Python do not change it.
-    """
-    names = imported_by(modules) - BYSTANDERS
-    return digest({name: _parse(source_of(name))[1] for name in names})
+def code_digest(module: str) -> str:
+    """A hash of this module, and of all that it imports from rotorlab."""
+    return digest(sorted(source_digest(SOURCES[name]) for name in imported_by([module])))
 
 
 def imported_by(modules: Iterable[str]) -> set[str]:
@@ -31,36 +33,29 @@ def imported_by(modules: Iterable[str]) -> set[str]:
     found: set[str] = set()
     waiting = list(modules)
     while waiting:
-        if (name := waiting.pop()) not in found:
+        if (name := waiting.pop()) in SOURCES and name not in found | BYSTANDERS:
             found.add(name)
-            waiting.extend(_parse(source_of(name))[0])
+            package = name if FILES[name].stem == "__init__" else name.rpartition(".")[0]
+            waiting += (resolve_name(other, package) for other in imports_in(SOURCES[name]))
     return found
 
 
-def imports_in(tree: ast.AST) -> Iterator[str]:
-    """The rotorlab modules that one piece of code imports."""
-    for node in ast.walk(tree):
+@cache
+def imports_in(source: bytes) -> list[str]:
+    """Every dotted name that this source imports. Not each of them is a module."""
+    names = []
+    for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
-            names = [alias.name for alias in node.names]
+            names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
-            if node.level:
-                raise ImportError(f"line {node.lineno}: import rotorlab's modules by full name")
-            names = [f"{node.module}", *(f"{node.module}.{alias.name}" for alias in node.names)]
-        else:
-            continue
-        yield from (n for n in names if n.startswith("rotorlab.") and source_of(n).is_file())
+            base = "." * node.level + (node.module or "")
+            names += [base, *(base + "." * bool(node.module) + a.name for a in node.names)]
+    return names
 
 
-def source_of(module: str) -> Path:
-    if not module.startswith("rotorlab."):  # a model from elsewhere
-        return Path(inspect.getfile(importlib.import_module(module)))
-    return PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
-
-
-@cache  # a running kernel keeps the code that it imported, so it keeps that code's hash too
-def _parse(path: Path) -> tuple[tuple[str, ...], str]:
-    tree = ast.parse(path.read_bytes())
-    return tuple(imports_in(tree)), digest(_outline(tree))
+@cache
+def source_digest(source: bytes) -> str:
+    return digest(_outline(ast.parse(source)))
 
 
 def _outline(node: object) -> object:

@@ -1,6 +1,6 @@
 """Check settings with pydantic, and word the first problem as one line."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -12,15 +12,15 @@ STRICT = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=Fals
 Schema = TypeVar("Schema", bound=BaseModel)
 
 
-def validate(schema: type[Schema], values: object, *where: str) -> Schema:
-    """`values` as a `schema`. `where` is the path of keys that leads to them in params.yaml."""
+def validate(schema: type[Schema], values: object, where: Callable[..., str]) -> Schema:
+    """`values` as a `schema`. `where` takes the path to a wrong key, and says where it was set."""
     try:
         return schema.model_validate(values)
     except ValidationError as error:
         # A misspelt key also leaves a key missing, and the misspelling is the cause.
         problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-    path = [part for part in problem["loc"] if isinstance(part, str) and part != "[key]"]
-    raise RotorlabError(f"{key_name(*where, *path)}: {_explain(schema, problem)}")
+    path = [part for part in problem["loc"] if isinstance(part, str) and "[" not in part]
+    raise RotorlabError(f"{where(*path)}: {_explain(schema, problem)}")
 
 
 def key_name(*path: str) -> str:

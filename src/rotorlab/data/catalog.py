@@ -1,19 +1,88 @@
 """Data sets by name."""
 
-from rotorlab.config.settings import Settings, Windows
-from rotorlab.config.validation import key_name
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rotorlab.config.schema import Setup
+from rotorlab.config.settings import Settings, nearest_settings
+from rotorlab.config.studies import Study
 from rotorlab.data import simulator
 from rotorlab.data.public import cwru, cwru_ends, hit_sm, mfpt, packaged, phm09, xjtu
 from rotorlab.data.recordings import Dataset
 from rotorlab.data.sources import ByHand, Listed, Packaged, Public, Simulated, Source
-from rotorlab.data.windows.splits import Windowing
 from rotorlab.errors import RotorlabError, suggest
 
 
-def sources(settings: Settings, study: str) -> dict[str, Source]:
-    """The source of each of a study's data sets."""
-    chosen = settings.robustness() if study == "robustness" else settings.study(study)
-    cwru_files = cwru.files(settings.params.cwru_healthy_files, chosen.cwru_loads_hp)
+def load(
+    name: str | Path,
+    *,
+    cwru_healthy_files: Sequence[int] | None = None,
+    **conditions: Any,
+) -> Dataset:
+    """A data set by its name, or a manifest by its path. Public files are downloaded once.
+
+    `conditions` choose a part, as in `Dataset.select`: `classes`, `loads`, `rpm` or `channels`.
+    """
+    settings = nearest_settings()
+    if cwru_healthy_files is not None:
+        settings = settings.changed("load", cwru_healthy_files=list(cwru_healthy_files))
+    return load_part(*source_of(name, settings, where="load"), settings, conditions)
+
+
+def load_part(
+    name: str, source: Source | Dataset, settings: Settings, conditions: Mapping[str, Any]
+) -> Dataset:
+    conditions = dict(conditions)
+    if isinstance(source, Source):
+        chosen = conditions.get("channels")
+        channels = [] if chosen is None else np.array(chosen, object, ndmin=1).tolist()
+        if channels and (narrowed := source.with_channels(name, channels)):
+            source, conditions["channels"] = narrowed, None
+        source = source.load(name, settings.download_folder)
+    return source.select(**conditions) if conditions else source
+
+
+def sources(study: Study, setup: Setup) -> dict[str, Source | Dataset]:
+    """Each of a study's data sets by its name: its source, or the data set if it is loaded."""
+    found: dict[str, Source | Dataset] = {}
+    settings, where = study.settings, study.where("datasets")
+    for given in setup.datasets:
+        if not isinstance(given, str | Path | Dataset):
+            raise RotorlabError(f"{where}: give a name, a manifest's path or an rl.Dataset")
+        name, source = (
+            (given.name, given)
+            if isinstance(given, Dataset)
+            else source_of(given, settings, setup.cwru_loads_hp, where)
+        )
+        if found.setdefault(name, source) is not source:
+            advice = "rename one with dataclasses.replace(data, name=...)"
+            raise RotorlabError(f"{where}: two data sets are called '{name}'; {advice}")
+    if not found:
+        raise RotorlabError(f"{where}: name at least one data set")
+    for name in setup.windows.length_for.keys() - found.keys():
+        source_of(name, settings, where=study.where("windows", "length_for"))
+    healthy = {number - cwru.FIRST_FILE["healthy"] for number in settings.params.cwru_healthy_files}
+    if "cwru" in found and not healthy & set(setup.cwru_loads_hp):
+        raise RotorlabError(
+            f"{study.where('cwru_loads_hp')}: cwru_healthy_files has no file at these loads; add "
+            f"{cwru.FIRST_FILE['healthy'] + setup.cwru_loads_hp[0]} to it"
+        )
+    return found
+
+
+def source_of(
+    name: str | Path,
+    settings: Settings,
+    cwru_loads_hp: Sequence[int] = (0, 1, 2, 3),
+    where: str = "datasets",
+) -> tuple[str, Source]:
+    """The name that a data set has in the results, and its source. `where` starts an error."""
+    if isinstance(name, Path):
+        return name.stem, Listed(name.expanduser())
+    cwru_files = cwru.files(settings.params.cwru_healthy_files, cwru_loads_hp)
     known: dict[str, Source] = {
         "cwru": Public("cwru", cwru_files, cwru.read),
         "cwru_ends": Public("cwru", cwru_ends.files(), cwru_ends.read),
@@ -28,45 +97,23 @@ def sources(settings: Settings, study: str) -> dict[str, Source]:
         "sim_gear": Simulated(simulator.gears),
         "sim_sweep": Simulated(simulator.sweep),
     }
-    for name in settings.params.manifests:
-        if name in known:
-            raise RotorlabError(f"{key_name('manifests', name)}: a built-in data set has this name")
-        known[name] = Listed(settings.manifest(name))
-    if not known.keys() >= {*chosen.dataset_names, *chosen.windows.length_for}:
+    for own in settings.params.manifests:
+        if own in known:
+            raise RotorlabError(f"params.yaml: manifests.{own}: a built-in data set has this name")
+        known[own] = Listed(settings.manifest(own))
+    if name not in known and Path(name).suffix:
+        if where.startswith("params.yaml"):
+            advice = "give it a name under `manifests`"
+            raise RotorlabError(f"{where}: unknown data set '{name}'; {advice}")
+        return source_of(Path(name), settings)
+    if name not in known:
         import bearing_datasets
 
         # Ours win a clash of names. The package's own then go by bd_<name>.
         known |= {
-            f"bd_{name}" if name in known else name: Packaged(packaged.Selection(name))
-            for name in bearing_datasets.list_datasets()
+            f"bd_{other}" if other in known else other: Packaged(packaged.Selection(other))
+            for other in bearing_datasets.list_datasets()
         }
-    for name in chosen.dataset_names:
-        if name not in known:
-            key = settings.key(study, "datasets")
-            is_file = name.lower().endswith(".csv")
-            hint = "give it a name under `manifests`" if is_file else suggest(name, known)
-            raise RotorlabError(f"{key}: unknown data set '{name}'; {hint}")
-    for name in chosen.windows.length_for.keys() - known.keys():
-        key = settings.key(study, "windows", "length_for")
-        raise RotorlabError(f"{key}: '{name}' is not among the data sets; {suggest(name, known)}")
-    healthy = {number - cwru.FIRST_FILE["healthy"] for number in settings.params.cwru_healthy_files}
-    if "cwru" in chosen.dataset_names and not healthy & set(chosen.cwru_loads_hp):
-        raise RotorlabError(
-            f"{settings.key(study, 'cwru_loads_hp')}: cwru_healthy_files has no file at these "
-            f"loads; add {cwru.FIRST_FILE['healthy'] + chosen.cwru_loads_hp[0]} to it"
-        )
-    return {name: known[name] for name in chosen.dataset_names}
-
-
-def load_datasets(settings: Settings, study: str) -> dict[str, Dataset]:
-    """A study's data sets: fetched if they must be, verified and read, or else simulated."""
-    return {
-        name: source.load(name, settings.download_folder)
-        for name, source in sources(settings, study).items()
-    }
-
-
-def windowing(windows: Windows, dataset: str) -> Windowing:
-    """How a study cuts one of its data sets."""
-    length = windows.length_for.get(dataset, windows.length)
-    return Windowing(length, windows.train, windows.validation, windows.test, windows.overlap)
+    if name not in known:
+        raise RotorlabError(f"{where}: unknown data set '{name}'; {suggest(name, known)}")
+    return name, known[name]

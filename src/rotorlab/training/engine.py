@@ -3,68 +3,61 @@
 import math
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-import pandas as pd
-from dulwich.errors import NotGitRepository
-from dulwich.repo import Repo
 
 from rotorlab.config.settings import Settings
-from rotorlab.config.validation import key_name
 from rotorlab.errors import RotorlabError
-from rotorlab.models.registry import RECONSTRUCTIONS
-from rotorlab.training.parallel import placement
+from rotorlab.training import plan
 from rotorlab.training.plan import Planned
-from rotorlab.training.results import RUN, TYPES, Results
+from rotorlab.training.results import Results
 from rotorlab.training.run import Outcome
-from rotorlab.training.store import archives
-from rotorlab.training.store.entries import Store, key_of
+from rotorlab.training.store import format_1
+from rotorlab.training.store.archives import Archives
+from rotorlab.training.store.entries import Store
+from rotorlab.training.store.keys import Keys
+from rotorlab.training.store.versions import check_unchanged
 
 
-def execute(planned: Sequence[Planned], settings: Settings) -> Results:
+def execute(planned: Sequence[Planned], settings: Settings, dry_run: bool = False) -> Results:
     """The results of `planned`. What the store lacks is trained, unless `train_missing` is off."""
-    outcomes = outcomes_of(planned, settings)
-    rows: list[dict[str, Any]] = []
-    arrays, left_out = {}, []
-    for item in planned:
-        key, dataset = key_of(item.run), item.run.task.dataset
-        if key not in outcomes:
-            left_out.append((item.study, dataset.name, item.model, item.variant, key, str(item)))
-            continue
-        rows += _rows(item, key, outcomes[key])
-        arrays[f"{key}/classes"] = np.array(dataset.classes)
-        arrays |= {f"{key}/{name}": array for name, array in outcomes[key].arrays.items()}
-    if not rows:
-        raise RotorlabError(
-            f"{key_name('train_missing')}: the store has no run like {planned[0]}; set this to "
-            "true, or set reuse_published to true under the paper profile"
-        )
-    return Results(pd.DataFrame(rows).astype(TYPES), arrays, pd.DataFrame(left_out, columns=RUN))
-
-
-def outcomes_of(planned: Sequence[Planned], settings: Settings) -> dict[str, Outcome]:
-    """The outcomes by key, from the store or from training."""
-    store = open_store(settings)
-    by_key = {key_of(item.run): item for item in planned}
-    outcomes = {key: outcome for key in by_key if (outcome := store.get(key))}
-    missing = {key: item for key, item in by_key.items() if key not in outcomes}
-    fate = "to train" if settings.params.train_missing else "left out"
-    print(f"Runs: {len(outcomes)} in the store, {len(missing)} {fate}", file=sys.stderr)
-    if missing and settings.params.train_missing:
+    keys = Keys()
+    keyed = [(keys(item.run), item) for item in planned]
+    outcomes, missing = look_up(dict(keyed), keys, settings)
+    if dry_run:
+        return Results.of([(key, item) for key, item in keyed if key in missing], {}, [])
+    # Before training, which may change a global that a user's model reads.
+    setups = [keys.setup(item.run, item.whole) for item in planned]
+    if missing:
         outcomes |= train(missing, settings)
-    return outcomes
+    return Results.of(keyed, outcomes, setups)
 
 
-def open_store(settings: Settings) -> Store:
-    if settings.params.reuse_published:
-        for archive in sorted(settings.published_folder.glob("*.zip")):
-            archives.unpack(archive, settings.store_folder)
-    return Store(settings.store_folder)
+def look_up(
+    planned: Mapping[str, Planned], keys: Keys, settings: Settings
+) -> tuple[dict[str, Outcome], dict[str, Planned]]:
+    """The runs that are finished, and those to train. It says how many there are of each."""
+    check_unchanged(keys.modules)
+    places = [Store(settings.store_folder).get]
+    places += [Archives(settings.archives).get] if settings.params.reuse_published else []
+    outcomes = {}
+    for key, item in planned.items():
+        for get in places:
+            found = get(key) or format_1.find(item.run, keys, get)
+            if found and (found.weights or not item.run.keep_weights or not found.has_parameters):
+                outcomes[key] = found
+                break
+    allowed = settings.params.train_missing
+    missing = {
+        key: item
+        for key, item in planned.items()
+        if key not in outcomes and (item.model in allowed if isinstance(allowed, list) else allowed)
+    }
+    left_out = f", {n} left out" * bool(n := len(planned) - len(outcomes) - len(missing))
+    print(f"Runs: {len(outcomes)} stored, {len(missing)} new{left_out}", file=sys.stderr)
+    return outcomes, missing
 
 
 def train(
@@ -74,6 +67,8 @@ def train(
 
     With `hours`, they go in order, and training stops with the first run to finish after that time.
     """
+    from rotorlab.training.parallel import placement  # here, since stored results do without it
+
     store, commit = Store(settings.store_folder), _commit(settings.root)
     runs = {key: item.run for key, item in planned.items()}
     deadline = math.inf if hours is None else time.monotonic() + 3600 * hours
@@ -83,9 +78,10 @@ def train(
         for key, result in finished:
             if isinstance(result, Outcome):
                 outcomes[key] = replace(result, facts=result.facts | {"commit": commit})
-                store.put(key, runs[key], outcomes[key])
+                store.put(key, outcomes[key])
             else:
-                print(*getattr(result, "__notes__", ()), end="", file=sys.stderr)  # its traceback
+                if not failures:
+                    print(*getattr(result, "__notes__", ()), end="", file=sys.stderr)  # a traceback
                 failures.append(f"{planned[key]}: {result}")
             if time.monotonic() > deadline:
                 break
@@ -95,51 +91,30 @@ def train(
     return outcomes
 
 
+def train_for(settings: Settings, hours: float) -> tuple[int, int]:
+    """Train a profile seed by seed, cheapest first. Gives how many runs are done, and planned."""
+    from rotorlab.training.parallel.jobs import jobs_of
+
+    if not hours > 0:
+        raise RotorlabError(f"--hours: it should be above 0, not {hours:g}")
+    plan.check(settings)
+    keys, listed = Keys(), plan.runs_of(*map(settings.study, settings.study_names))
+    planned = {keys(item.run): item for item in listed}
+    if settings.params.train_missing is False:  # that is for `dvc repro`, between two trainings
+        settings = settings.changed("train", train_missing=True)
+    outcomes, missing = look_up(planned, keys, settings)
+    jobs = jobs_of({key: item.run for key, item in missing.items()})
+    order = sorted(missing, key=lambda key: (missing[key].run.task.seed, jobs[key].cost))
+    trained = train({key: missing[key] for key in order}, settings, hours) if missing else {}
+    return len(outcomes) + len(trained), len(planned)
+
+
 def _commit(root: Path) -> str:
+    from dulwich.errors import NotGitRepository
+    from dulwich.repo import Repo
+
     try:
         with Repo.discover(root) as repository:
             return repository.head().decode()[:7]
     except (NotGitRepository, KeyError):  # no git, or no commit yet
         return ""
-
-
-def _rows(item: Planned, key: str, outcome: Outcome) -> Iterator[dict[str, Any]]:
-    run, task = item.run, item.run.task
-    history = outcome.arrays.get("history/validation_accuracy", np.array([np.nan]))
-    validation = history[-1] if run.recipe.anneal else history.max()
-    train_noise = "shared" if task.shared_noise else "mix" if task.train_noise[1:] else "white"
-    for index, (snr_db, kind) in enumerate(run.evaluations):
-        yield {
-            "study": item.study,
-            "dataset": task.dataset.name,
-            "model": item.model,
-            "variant": item.variant,
-            "protocol": task.dataset.protocol,
-            "regime": task.regime,
-            "noise": "none" if snr_db is None else kind.replace("dispersed", "impulsive"),
-            "snr_db": snr_db,
-            "seed": task.seed,
-            "n_train": run.n_train,
-            "n_test": len(task.dataset.classes) * task.windowing.test,
-            "train_seconds": round(outcome.facts["train_seconds"], 2),
-            "device": outcome.facts["device"],
-            "arithmetic": outcome.facts["precision"],
-            **{name: round(value, 6) for name, value in outcome.scores[index].items()},
-            "simulated": task.dataset.simulated,
-            "fold": item.fold or None,
-            "train_noise": train_noise if task.train_snr_db else "none",
-            "scaling": "dispersion" if kind == "dispersed" else "power",
-            "recipe": "rotornet" if run.recipe.crops else "standard",
-            "reconstruction": RECONSTRUCTIONS.get(item.model),
-            "validation_accuracy": round(float(validation), 6),
-            "n_classes": len(task.dataset.classes),
-            "window": task.windowing.length,
-            "epochs": None if run.recipe.steps else run.recipe.epochs,
-            "steps": run.n_steps if outcome.facts["n_parameters"] else None,
-            "batch_size": run.recipe.batch_size,
-            "learning_rate": run.recipe.learning_rate,
-            "n_parameters": outcome.facts["n_parameters"] or None,
-            **{name: outcome.facts[name] for name in ("software", "commit")},
-            "key": key,
-            "evaluation": index,
-        }

@@ -93,10 +93,17 @@ class Trainer:
         scores = []
         for index, evaluation in enumerate(self.run.evaluations):
             inputs, labels = self.inputs_of("test", *evaluation)
-            values, confusion = score(predict(self.forward, inputs), labels, self.run.task.dataset)
+            logits = predict(self.forward, inputs)
+            values, confusion = score(logits, labels, self.run.task.dataset)
             details = look_inside(self.model, inputs, labels) if self.run.task.seed == 0 else {}
             scores.append(values)
-            arrays |= {f"{index}/{k}": v for k, v in {"confusion": confusion, **details}.items()}
+            details |= {
+                "confusion": confusion,
+                "predictions": logits.argmax(1).short().cpu().numpy(),
+            }
+            arrays |= {f"{index}/{name}": array for name, array in details.items()}
+        if self.run.keep_weights:
+            arrays |= {f"weights/{k}": v.cpu().numpy() for k, v in self.model.state_dict().items()}
         facts = {
             "train_seconds": train_seconds,
             "n_parameters": sum(parameter.numel() for parameter in self.model.parameters()),

@@ -1,21 +1,30 @@
-"""Expand a study's settings into a list of runs."""
+"""Expand a study's keys into a list of runs."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import product
 from typing import Any
 
-from rotorlab.config.settings import EQUAL, FULL, OURS, Options, RotorNetRecipe, Settings, Study
-from rotorlab.config.validation import key_name, validate
+import numpy as np
+
+from rotorlab.config.schema import BORROWED, EQUAL, FULL, OURS, RotorNetRecipe, Setup, Training
+from rotorlab.config.settings import Settings
+from rotorlab.config.studies import Study
+from rotorlab.config.validation import key_name
 from rotorlab.data import catalog
 from rotorlab.data.recordings import Dataset
-from rotorlab.data.windows.task import Regime, Task
+from rotorlab.data.windows import interference, protocols
+from rotorlab.data.windows.splits import Windowing
+from rotorlab.data.windows.task import Task
 from rotorlab.errors import RotorlabError
 from rotorlab.models import registry
-from rotorlab.training.parallel import hardware
+from rotorlab.training.candidates import Candidate, candidates
+from rotorlab.training.parallel import gpus
 from rotorlab.training.run import Recipe, Run
 
-RECIPE_KEYS = set(RotorNetRecipe.model_fields)
+MAX_RUNS = 100_000
+OWN_COLUMNS = ("recipe", "train_noise", "protocol")  # sweeps of these need no column of their own
 
 
 @dataclass(frozen=True)
@@ -27,159 +36,165 @@ class Planned:
     variant: str
     run: Run
     fold: str = ""
+    sweep: dict[str, Any] = field(default_factory=dict)
+    whole: Dataset | None = field(default=None, repr=False)  # the data set that the fold is of
 
     def __str__(self) -> str:
         task = self.run.task
         snrs = ", ".join("no noise" if s is None else f"{s:g} dB" for s in self.run.test_snr_db)
         data = " ".join(filter(None, [task.dataset.name, task.dataset.named_protocol, self.fold]))
-        return f"{self.model} ({self.variant}) on {data}, {task.regime}, {snrs}, seed {task.seed}"
+        variant = ", ".join([self.variant, *(f"{k}={v}" for k, v in self.sweep.items())])
+        return f"{self.model} ({variant}) on {data}, {task.regime}, {snrs}, seed {task.seed}"
 
 
-def check(settings: Settings) -> None:
-    """Refuse unknown data sets, models and options, or a missing GPU, before any work starts."""
-    if settings.params.device == "cuda" and not settings.params.cluster:
-        hardware.pick_devices("cuda")
-    for model in settings.params.models:
-        registry.check_name(model, key_name("models"))
-        options_of(settings, model)
-    for study in settings.params.studies:
-        for profile in settings.params.profiles:
-            catalog.sources(replace(settings, profile=profile), study)
-            _baselines(replace(settings, profile=profile), study)
-        _variants(settings, study)
-    _variants(settings, OURS)
-    if "robustness" in settings.beyond:
-        for profile in settings.params.profiles:
-            under = replace(settings, profile=profile)
-            catalog.sources(under, "robustness")
-            for model in under.robustness().models:
-                registry.check_name(model, under.key("robustness", "models"))
+def runs_of(*studies: Study) -> list[Planned]:
+    """Each study's own models everywhere; its baselines and ablations where models are compared."""
+    planned: list[Planned] = []
+    data = Data()
+    for study in studies:
+        for part in study.experiments.values() or [study]:
+            for candidate in candidates(part):
+                planned += _runs(candidate, data)
+    return planned
 
 
 def study_runs(settings: Settings, study: str) -> list[Planned]:
-    """The study's own model and RotorNet everywhere, and baselines where models are compared."""
-    chosen = settings.study(study)
-    baselines = _baselines(settings, study)
-    datasets = list(catalog.load_datasets(settings, study).values())
-    options = options_of(settings, study)
-    planned = [
-        Planned(study, study, FULL, run)
-        for regime in chosen.regimes
-        for run in _runs(chosen, study, options, datasets, regime, _snrs(chosen))
-    ]
-    planned += [
-        Planned(study, model, FULL, run)
-        for model in baselines
-        for run in _compared(chosen, model, options_of(settings, model), datasets)
-    ]
-    if chosen.rotornet:
-        options, recipe = options_of(settings, OURS), rotornet_recipe(chosen.rotornet)
-        planned += [
-            Planned(study, OURS, FULL, replace(run, recipe=recipe))
-            for regime in dict.fromkeys([*chosen.regimes, "augmented"])
-            for run in _runs(chosen, OURS, options, datasets, regime, _snrs(chosen))
-        ]
-        planned += [
-            Planned(study, OURS, EQUAL, r) for r in _compared(chosen, OURS, options, datasets)
-        ]
-    return planned
+    """A study without its ablations."""
+    return runs_of(settings.study(study).without("ablations"))
 
 
 def ablation_runs(settings: Settings, study: str) -> list[Planned]:
     """The study's own model, whole and in each of its variants, where models are compared."""
-    datasets = list(catalog.load_datasets(settings, study).values())
-    return [
-        Planned(study, study, variant, run)
-        for variant, (options, _) in _variants(settings, study).items()
-        for run in _compared(settings.study(study), study, options, datasets)
-    ]
+    own, *others = candidates(settings.study(study))
+    variants = [other for other in others if other.name == own.name and other.variant != FULL]
+    data = Data()
+    return [item for c in (replace(own, compared=True), *variants) for item in _runs(c, data)]
 
 
-def rotornet_ablation_runs(settings: Settings) -> list[Planned]:
-    """RotorNet, whole and in each of its variants, at the harshest SNR of one study.
+def check(settings: Settings) -> None:
+    """Refuse unknown data sets, models and options before any work starts."""
+    if settings.params.device.startswith("cuda") and not settings.params.cluster:
+        gpus.usable(settings.params.device)
+    names = set()
+    for profile, name in product(settings.params.profiles, settings.study_names):
+        study = replace(settings, profile=profile).study(name)
+        for part in study.experiments.values() or [study]:
+            for candidate in candidates(part):
+                names.add(candidate.name)
+                list(candidate.versions())
+                for _, setup in candidate.study.setups():
+                    catalog.sources(candidate.study, setup)
+    for name, options in settings.params.models.items():
+        if name not in names:
+            model = registry.find(name, key_name("models"), settings.root)
+            registry.changed_options(model, options, partial(key_name, "models", name))
 
-    That is DIDAM's, or else the first that RotorNet joins, on its first two data sets. A variant
-    may change the recipe too.
-    """
-    joined = [name for name in settings.params.studies if settings.study(name).rotornet]
-    if not joined:
-        raise RotorlabError(f"{key_name('beyond')}: no study trains {OURS}, so remove it here")
-    study = "didam" if "didam" in joined else joined[0]
-    chosen = settings.study(study)
-    datasets = list(catalog.load_datasets(settings, study).values())[:2]
-    harshest = min(_snrs(chosen), key=lambda snr: math.inf if snr is None else snr)
-    snrs = [harshest] if chosen.regimes[0] == "matched" else _snrs(chosen)
-    planned = []
-    for variant, (options, changes) in _variants(settings, OURS).items():
-        recipe = rotornet_recipe(chosen.rotornet, **changes)
-        for run in _runs(chosen, OURS, options, datasets, chosen.regimes[0], snrs):
-            planned.append(Planned(study, OURS, variant, replace(run, recipe=recipe)))
-    return planned
+
+def as_written(value: Any, of_model: bool = False) -> Any:
+    """A caller's keys with the types that YAML gives: lists, and Python's own numbers."""
+    if isinstance(value, dict):
+        inner = {key: of_model or key in ("options", "ablations") for key in value}
+        return {key: as_written(item, inner[key]) for key, item in value.items()}
+    if of_model and isinstance(value, tuple | np.ndarray):  # its constructor may want just that
+        return value
+    if isinstance(value, list | tuple | range):
+        return [as_written(item, of_model) for item in value]
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
 def rotornet_recipe(chosen: RotorNetRecipe | None = None, **changes: Any) -> Recipe:
     return Recipe(1, anneal=True, crops=True, **(chosen or RotorNetRecipe()).model_dump() | changes)
 
 
-def _snrs(study: Study) -> list[float | None]:
-    return list(dict.fromkeys(study.snr_db + (study.compare_snr_db or [])))
+class Data:
+    """Loads each data set once, and splits it once."""
+
+    def __init__(self) -> None:
+        self.loaded: dict[str, Dataset] = {}
+        self.splits: dict[tuple, dict[str, Dataset]] = {}
+
+    def of(self, study: Study, setup: Setup) -> list[Dataset]:
+        datasets = []
+        for name, source in catalog.sources(study, setup).items():
+            given = id(source) if isinstance(source, Dataset) else source
+            key = repr((name, given, setup.select, setup.train_on, setup.test_on))
+            if key not in self.loaded:
+                dataset = catalog.load_part(name, source, study.settings, setup.select)
+                if setup.train_on or setup.test_on:
+                    dataset = dataset.split(train=setup.train_on, test=setup.test_on)
+                self.loaded[key] = dataset
+            datasets.append(self.loaded[key])
+        return datasets
+
+    def folds(self, dataset: Dataset, protocol: str | None, seed: int) -> dict[str, Dataset]:
+        """By name. Each seed has its own split of the bearings."""
+        key = id(dataset), protocol, seed if protocol == "unseen_bearing" else 0
+        if key not in self.splits:
+            if protocol == "unseen_bearing":
+                self.splits[key] = {f"split {seed}": protocols.unseen_bearing(dataset, seed)}
+            elif protocol in ("unseen_load", "unseen_speed"):
+                self.splits[key] = protocols.unseen_condition(dataset, protocol)
+            else:
+                self.splits[key] = {"": protocols.shuffled(dataset) if protocol else dataset}
+        return self.splits[key]
 
 
-def options_of(settings: Settings, model: str) -> dict[str, Any]:
-    options = settings.params.models.get(model, {})
-    return registry.complete_options(model, options, "models", model)
+def _runs(candidate: Candidate, data: Data) -> Iterator[Planned]:
+    study, count = candidate.study, 0
+    for (point, setup), (varied, model, options) in product(study.setups(), candidate.versions()):
+        swept = {key: value for key, value in (point | varied).items() if key not in OWN_COLUMNS}
+        variant, recipe = _variant(candidate, setup, "recipe" in point), recipe_of(setup)
+        datasets = data.of(study, setup)
+        datasets = datasets[:1] if candidate.compared and setup.compare_on == "first" else datasets
+        for regime, dataset, seed in product(
+            setup.regimes[:1] if candidate.compared else setup.regimes, datasets, range(setup.seeds)
+        ):
+            noises = _noises(setup, regime, candidate.compared)
+            folds = data.folds(dataset, setup.protocol, seed).items()
+            for (fold, split), (train_snr_db, test_snr_db) in product(folds, noises):
+                task = Task(split, windowing(setup, dataset), regime, train_snr_db, seed)
+                if setup.train_noise == "mix":
+                    task = replace(task, train_noise=interference.MIX)
+                elif setup.train_noise == "shared":
+                    task = replace(task, shared_noise=True)
+                run = Run(task, model, options, recipe, test_snr_db, tuple(setup.test_noise))
+                if (count := count + 1) > MAX_RUNS:
+                    raise RotorlabError(f"{study.where()}: one model has over {MAX_RUNS:,} runs")
+                name = setup.part_of or study.name
+                yield Planned(name, candidate.name, variant, run, fold, swept, dataset)
 
 
-def _baselines(settings: Settings, study: str) -> list[str]:
-    names = settings.study(study).baselines
-    for name in names:
-        registry.check_name(name, settings.key(study, "baselines"))
-    return [name for name in names if name not in (study, settings.study(study).rotornet and OURS)]
+def windowing(setup: Setup, dataset: Dataset) -> Windowing:
+    """How a study cuts one of its data sets."""
+    windows = setup.windows
+    length = windows.length_for.get(dataset.name, windows.length)
+    length = max(2, round(windows.seconds * dataset.rate_hz)) if windows.seconds else length
+    return Windowing(length, windows.train, windows.validation, windows.test, windows.overlap)
 
 
-def _variants(settings: Settings, study: Any) -> dict[str, tuple[Options, Options]]:
-    """A model whole, and each ablation of it: the options, and any changes to RotorNet's recipe."""
-    variants = settings.params.ablations.get(study, {})
-    for name in {FULL, EQUAL} & variants.keys():
-        key = key_name("ablations", study, name)
-        raise RotorlabError(f"{key}: '{name}' is the unchanged model; choose another name")
-    base = options_of(settings, study)
-    checked: dict[str, tuple[Options, Options]] = {FULL: (base, {})}
-    for name, changes in variants.items():
-        where = "ablations", study, name
-        recipe = {key: changes[key] for key in RECIPE_KEYS & {*changes} if study == OURS}
-        validate(RotorNetRecipe, recipe, *where)
-        options = {key: value for key, value in changes.items() if key not in recipe}
-        checked[name] = registry.complete_options(study, base | options, *where), recipe
-    return checked
-
-
-def _compared(
-    study: Study, model: str, options: Mapping[str, Any], datasets: Sequence[Dataset]
-) -> Iterator[Run]:
-    datasets = datasets[:1] if study.compare_on == "first" else datasets
-    snrs = study.compare_snr_db or study.snr_db
-    return _runs(study, model, options, datasets, study.regimes[0], snrs)
-
-
-def _runs(
-    study: Study,
-    model: str,
-    options: Mapping[str, Any],
-    datasets: Sequence[Dataset],
-    regime: Regime,
-    snrs: Sequence[float | None],
-) -> Iterator[Run]:
-    recipe = Recipe(**study.model_dump(include={field.name for field in fields(Recipe)}))
-    # (training SNRs, test SNRs): `matched` trains once per SNR; otherwise one model serves all.
-    noises: list[tuple[tuple[float, ...], tuple[float | None, ...]]]
+def _noises(setup: Setup, regime: str, compared: bool) -> list[tuple[tuple, tuple]]:
+    """(training SNRs, test SNRs): `matched` trains once per SNR; otherwise one model serves all."""
+    snrs = list(dict.fromkeys(setup.snr_db + (setup.compare_snr_db or [])))
+    snrs = (setup.compare_snr_db or snrs) if compared else snrs
     if regime == "matched":
-        noises = [(() if snr is None else (snr,), (snr,)) for snr in snrs]
-    else:
-        noises = [(tuple(sorted(study.augment_snr_db)) if regime == "augmented" else (), (*snrs,))]
-    for dataset in datasets:
-        windowing = catalog.windowing(study.windows, dataset.name)
-        for train_snr_db, test_snr_db in noises:
-            for seed in range(study.seeds):
-                task = Task(dataset, windowing, regime, train_snr_db, seed)
-                yield Run(task, registry.MODELS[model], dict(options), recipe, test_snr_db)
+        return [(() if snr is None else (snr,), (snr,)) for snr in snrs]
+    return [(tuple(sorted(setup.augment_snr_db)) if regime == "augmented" else (), tuple(snrs))]
+
+
+def recipe_of(setup: Setup) -> Recipe:
+    if setup.recipe == "standard":
+        keys = setup.model_dump(include=set(Training.model_fields))
+        return Recipe(**keys | ({"epochs": 1} if setup.steps else {}))
+    keys = setup.rotornet.model_dump(exclude_unset=True) if setup.rotornet else {}
+    if setup.steps and not {"steps"} & keys.keys():  # the same budget as the standard recipe's
+        keys = {"steps": setup.steps, "batch_size": setup.batch_size} | keys
+    unseen = setup.protocol in ("unseen_load", "unseen_speed")
+    return rotornet_recipe(**keys, other_speeds=unseen, arithmetic=setup.arithmetic)
+
+
+def _variant(candidate: Candidate, setup: Setup, both_recipes: bool) -> str:
+    if candidate.variant != FULL:
+        return candidate.variant
+    if candidate.built_in_name == OURS:
+        return EQUAL if both_recipes and setup.recipe == "standard" else FULL
+    return BORROWED if setup.recipe == "rotornet" else FULL

@@ -2,13 +2,16 @@
 
 import math
 import pkgutil
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
 import numpy as np
 
+from rotorlab.data.windows.interference import KINDS
 from rotorlab.data.windows.task import Task
+from rotorlab.models.adapters import as_network
 from rotorlab.models.network import Network
 
 MAX_ROUNDS = 10  # how often a run that counts steps stops to validate
@@ -25,6 +28,7 @@ class Recipe:
     clip_norm: float | None = None
     patience: int | None = None  # epochs without a lower training loss, before the rate is halved
     steps: int | None = None  # in place of `epochs`
+    arithmetic: str = "auto"  # bfloat16 where the device has it; or "float32"
     # The rest is RotorNet's recipe, which any network can follow.
     anneal: bool = False  # warm up, then lower the rate to 0, and test the last state
     muon: bool = False  # for the hidden layers' weights
@@ -36,15 +40,18 @@ class Recipe:
 @dataclass(frozen=True)
 class Run:
     task: Task
-    model: str  # "module:class"
+    model: str | Callable  # "module:class", or what such a name would import
     options: dict[str, Any]
     recipe: Recipe
     test_snr_db: tuple[float | None, ...]  # None adds no noise
     test_noise: tuple[str, ...] = ("white",)
+    keep_weights: bool = False
 
     @property
     def evaluations(self) -> list[tuple[float | None, str]]:
-        return list(product(self.test_snr_db, self.test_noise))
+        """From the harshest SNR to none, in whatever order they were listed."""
+        snrs = sorted(self.test_snr_db, key=lambda snr: math.inf if snr is None else snr)
+        return list(product(snrs, sorted(self.test_noise, key=KINDS.index)))
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -54,7 +61,7 @@ class Run:
 
     @property
     def n_train(self) -> int:
-        return len(self.task.dataset.classes) * self.task.windowing.train
+        return self.task.n_train
 
     @property
     def batch_size(self) -> int:
@@ -77,24 +84,8 @@ class Run:
 
     def build(self) -> Network:
         """A new, untrained model."""
-        return pkgutil.resolve_name(self.model)(*self.shape, **self.options)
-
-    def describe(self) -> dict[str, Any]:
-        """Every setting that the result depends on."""
-        return {
-            "data": self.task.dataset.checksum,
-            "windowing": asdict(self.task.windowing),
-            "regime": self.task.regime,
-            "train_snr_db": list(self.task.train_snr_db),
-            "train_noise": list(self.task.train_noise),
-            "shared_noise": self.task.shared_noise,
-            "test_snr_db": list(self.test_snr_db),
-            "test_noise": list(self.test_noise),
-            "seed": self.task.seed,
-            "model": self.model,
-            "options": self.options,
-            "recipe": asdict(self.recipe),
-        }
+        model = pkgutil.resolve_name(self.model) if isinstance(self.model, str) else self.model
+        return as_network(model, self.shape, self.options)
 
 
 @dataclass(frozen=True)
@@ -102,8 +93,19 @@ class Outcome:
     """A finished run.
 
     `arrays` holds `history/<name>`, per epoch, and for each evaluation `<index>/<name>`.
+    On request it holds `weights/<name>` too.
     """
 
     scores: list[dict[str, float]]  # one per evaluation
     facts: dict[str, Any]  # the time, the device and the like
     arrays: dict[str, np.ndarray] = field(repr=False)
+
+    @property
+    def has_parameters(self) -> bool:
+        return bool(self.facts["n_parameters"])
+
+    @property
+    def weights(self) -> dict[str, np.ndarray]:
+        """The model's state, if it was kept."""
+        prefix = "weights/"
+        return {k.removeprefix(prefix): v for k, v in self.arrays.items() if k.startswith(prefix)}

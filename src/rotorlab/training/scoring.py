@@ -70,9 +70,13 @@ def look_inside(
     chosen = np.linspace(0, len(labels) - 1, min(len(labels), SAMPLE_SIZE), dtype=int)
     sample = tuple(tensor[chosen] for tensor in inputs)
     received: list[Tensor] = []
-    with model.classifier.register_forward_pre_hook(lambda _, args: received.append(args[0])):
-        predict(model, sample)
-    features = torch.cat(received).flatten(1).cpu()
+    with model.classifier.register_forward_pre_hook(lambda _, args: received.extend(args[:1])):
+        logits = predict(model, sample)
+    # A plain module's last layer is a guess, and may not see each window exactly once.
+    once = sum(map(len, received)) == len(logits) and len({x.shape[1:] for x in received}) == 1
+    features = (
+        (torch.cat(received) if once else logits).flatten(1).float().cpu().nan_to_num(0, 0, 0)
+    )
     left, spread, _ = torch.linalg.svd(features - features.mean(0), full_matrices=False)
     components = (left * spread)[:, :EMBEDDING_SIZE]
     embedding = (127 * components / components.abs().max().clamp(min=1e-12)).round().to(torch.int8)

@@ -9,12 +9,12 @@ import numpy as np
 
 from rotorlab.data.files.manifest_rows import Row, read_rows
 from rotorlab.data.files.signals import read_signal
-from rotorlab.data.recordings import Dataset, Recording
+from rotorlab.data.recordings import Dataset, Recording, made_from
 from rotorlab.data.windows.splits import TRAINING_SHARE
 from rotorlab.dsp import bearing_list
 from rotorlab.dsp.resampling import resample
 from rotorlab.errors import RotorlabError
-from rotorlab.fingerprint import code_digest, digest
+from rotorlab.fingerprint import digest
 
 MAX_SAMPLES = 10**9
 # Of the lowest rate. Above this each instrument rolls off in its own way, which would mark a class.
@@ -55,10 +55,10 @@ def read(name: str, manifest: Path) -> Dataset:
             replace(r, signal=resample(r.signal, hz, rate_hz))
             for r, hz in zip(recordings, rates, strict=True)
         ]
-    dataset = Dataset(
-        name, rate_hz, tuple(recordings), checksum=digest(facts, code_digest(__name__))
+    dataset = Dataset(name, rate_hz, tuple(recordings))
+    return made_from(
+        _by_group(dataset, manifest) if recordings[0].group else dataset, __name__, facts
     )
-    return _by_group(dataset, manifest) if recordings[0].group else dataset
 
 
 def _by_group(dataset: Dataset, manifest: Path) -> Dataset:

@@ -6,6 +6,7 @@ Source: https://engineering.case.edu/bearingdatacenter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 from scipy.io import loadmat
 
 from rotorlab.data.recordings import Dataset, Recording, RemoteFile, of_bearing
@@ -15,6 +16,7 @@ from rotorlab.dsp.resampling import resample
 URL = "https://engineering.case.edu/sites/default/files/"
 RATE_HZ = 12_000
 HEALTHY_RATE_HZ = 48_000
+CHANNELS = ("DE", "FE")  # the sensors at the drive end and at the fan end
 ROLL_OFF = (0.86, 0.98)  # that of the files which were published at 12 kHz
 RPM = (1797, 1772, 1750, 1730)  # at 0, 1, 2 and 3 hp
 # Each class is four files with consecutive numbers, one per load. Sizes are in inches, and the
@@ -42,16 +44,18 @@ def files(healthy_files: Sequence[int], loads_hp: Sequence[int] = (0, 1, 2, 3)) 
     ]
 
 
-def read(name: str, paths: Mapping[str, Path]) -> Dataset:
-    return Dataset(name, RATE_HZ, tuple(_read_file(path) for path in paths.values()))
+def read(name: str, paths: Mapping[str, Path], channels: Sequence[str] = CHANNELS[:1]) -> Dataset:
+    recordings = tuple(_read_file(path, channels) for path in paths.values())
+    return Dataset(name, RATE_HZ, recordings, channels=tuple(channels))
 
 
-def _read_file(path: Path) -> Recording:
+def _read_file(path: Path, channels: Sequence[str]) -> Recording:
     number = int(path.stem)
     label, first = next(item for item in FIRST_FILE.items() if 0 <= number - item[1] < len(RPM))
     # By its own number, because 99.mat also holds the signal of 98.mat.
-    variable = f"X{number:03d}_DE_time"
-    signal = loadmat(path, variable_names=[variable])[variable].ravel()
-    shaft_hz = RPM[number - first] / 60
+    names = [f"X{number:03d}_{channel}_time" for channel in channels]
+    variables = loadmat(path, variable_names=names)
+    signal = np.stack([variables[name].ravel() for name in names])
     signal = resample(signal, HEALTHY_RATE_HZ if label == "healthy" else RATE_HZ, RATE_HZ, ROLL_OFF)
-    return of_bearing(path.name, label, signal, shaft_hz, BEARING_6205)
+    load_hp = number - first
+    return of_bearing(path.name, label, signal, RPM[load_hp] / 60, BEARING_6205, load=load_hp)

@@ -47,7 +47,7 @@ def read(name: str, paths: Mapping[str, Path]) -> Dataset:
 
 def _recordings(paths: Mapping[str, Path]) -> Iterator[Recording]:
     for (faulty_end, fault), numbers in NUMBERS.items():
-        for number, rpm in zip(numbers, cwru.RPM, strict=True):
+        for load_hp, (number, rpm) in enumerate(zip(numbers, cwru.RPM, strict=True)):
             variables = loadmat(paths[f"{number}.mat"])
             for end, bearing in BEARINGS.items():
                 samples = variables[f"X{number}_{end}_time"].T
@@ -55,4 +55,4 @@ def _recordings(paths: Mapping[str, Path]) -> Iterator[Recording]:
                 state = fault if end == faulty_end else "healthy"
                 label = state.split()[0]
                 recording = of_bearing(f"{number}.mat {end}", label, signal, rpm / 60, bearing)
-                yield replace(recording, group=f"{end} {state}")
+                yield replace(recording, group=f"{end} {state}", load=load_hp)

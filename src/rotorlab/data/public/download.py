@@ -45,9 +45,18 @@ def fetch(
     wanted = [file for file in files if not _is_intact(folder / file.name, checksums[file.name])]
     if wanted:
         pooch.get_logger().setLevel("WARNING")
+        wanted.sort(key=lambda file: not _in_mirror(folder.name, file.name))
         for file in tqdm(wanted, desc=f"fetching {folder.name}", unit="file"):
-            _fetch_one(file, checksums[file.name], folder)
+            if cause := _fetch_one(file, checksums[file.name], folder):
+                rest = [f"{f.url} as {folder / f.name}" for f in wanted[wanted.index(file) + 1 :]]
+                advice = f"Get it from {file.url} and save it as {folder / file.name}"
+                raise RotorlabError(f"{folder.name}/{file.name}: {cause}. {advice}{also(rest)}")
     return {file.name: folder / file.name for file in files}
+
+
+def also(missing: Sequence[str]) -> str:
+    """The end of a message, so that one failure tells the user about every file."""
+    return "\n  ".join([". These are missing too:", *missing]) if missing else ""
 
 
 def local_copies(folder: Path, pattern: str) -> list[Path]:
@@ -59,7 +68,8 @@ def _is_intact(path: Path, checksum: str) -> bool:
     return path.is_file() and sha256(path) == checksum
 
 
-def _fetch_one(file: RemoteFile, checksum: str, folder: Path) -> None:
+def _fetch_one(file: RemoteFile, checksum: str, folder: Path) -> str:
+    """Gives the cause, if it fails."""
     target = folder / file.name
     mirrored = next(iter(_in_mirror(folder.name, file.name)), None)
     cache = pooch.Pooch(
@@ -79,9 +89,8 @@ def _fetch_one(file: RemoteFile, checksum: str, folder: Path) -> None:
         cause = f"{mirrored or 'the download'} {_describe(error)}"
         if target.exists():
             cause = f"the copy on disk has the wrong checksum, and {cause}"
-        raise RotorlabError(
-            f"{folder.name}/{file.name}: {cause}. Get it from {file.url} and save it as {target}"
-        ) from None
+        return cause
+    return ""
 
 
 def _in_mirror(source: str, pattern: str) -> list[Path]:

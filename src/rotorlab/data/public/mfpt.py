@@ -17,6 +17,7 @@ URL = (
     "d3efefb6ce84fa1ee6c0311f80f7c89cf903ad1d/"
 )
 RATE_HZ = 48_828
+HEALTHY_LOAD_LB = 270
 LOADS_LB = {
     "outer": (25, 50, 100, 150, 200, 250, 300),
     "inner": (0, 50, 100, 150, 200, 250, 300),
@@ -49,4 +50,5 @@ def _read_file(path: Path) -> Recording:
     fields = loadmat(path, simplify_cells=True)["bearing"]
     signal = resample(fields["gs"], float(fields["sr"]), RATE_HZ)
     label = "{} {} lb".format(*FAULTS[path.name]) if path.name in FAULTS else "healthy"
-    return of_bearing(path.name, label, signal, float(fields["rate"]), BEARING_MFPT)
+    load_lb = FAULTS[path.name][1] if path.name in FAULTS else HEALTHY_LOAD_LB
+    return of_bearing(path.name, label, signal, float(fields["rate"]), BEARING_MFPT, load=load_lb)

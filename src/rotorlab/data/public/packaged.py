@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from rotorlab.data.recordings import Dataset, Recording
+from rotorlab.dsp.bearings import Bearing
 from rotorlab.dsp.resampling import resample
-from rotorlab.errors import RotorlabError
+from rotorlab.errors import RotorlabError, suggest
 
 MAX_SAMPLES = 10**9
 
@@ -57,6 +58,9 @@ def read(name: str, built: Any, selection: Selection) -> Dataset:
     """`built` is a `bearing_datasets.Dataset`. Mixed rates are brought down to the lowest."""
     table = built.metadata()
     channels = list(selection.channels or [_usual_channel(name, table)])
+    for channel in {*channels} - {*table["channel"]}:
+        choices = suggest(channel, table["channel"].unique())
+        raise RotorlabError(f"{name}: it has no channel '{channel}'; {choices}")
     table = _labelled(table[table["channel"].isin(channels)], selection.labels)
     if table["label"].nunique() < 2:
         raise RotorlabError(f"{name}: it has fewer than two labelled classes")
@@ -76,9 +80,24 @@ def read(name: str, built: Any, selection: Selection) -> Dataset:
                 signal=resample(signal.astype(float), float(first["fs"]), rate_hz),
                 shaft_hz=first.get("speed_rpm", np.nan) / 60,
                 sweeps=first.get("speed_profile", "constant") != "constant",
+                bearing=_bearing(first),
+                group=str(first.get("bearing_id", "")).replace("unknown", ""),
+                load=first.get("load"),
             )
         )
-    return Dataset(name, rate_hz, tuple(recordings))
+    return Dataset(name, rate_hz, tuple(recordings), channels=tuple(channels))
+
+
+def _bearing(row: pd.Series) -> Bearing | None:
+    """A geometry with the fault orders that the package lists, if it lists them."""
+    inner, outer, spin = (row.get(column, np.nan) for column in ("bpfi", "bpfo", "bsf"))
+    if not min(inner, outer, spin) > 0 or not np.isfinite(inner + outer + spin):
+        return None
+    ratio = (inner - outer) / (
+        inner + outer
+    )  # the ball's diameter over the pitch, times the cosine
+    pitch = 2 * spin / (1 - ratio**2)  # in diameters of a ball
+    return Bearing(round(inner + outer), 1, pitch, np.degrees(np.arccos(min(1, ratio * pitch))))
 
 
 def _usual_channel(name: str, table: pd.DataFrame) -> str:

@@ -1,10 +1,10 @@
 """The spur gearbox of the PHM Society's 2009 data challenge: eight states at 30 Hz, high load.
 
 Spur 1 is healthy, and the others mix gear, bearing and shaft faults. Each was recorded twice: the
-first recording trains and the second tests. We use the accelerometer at the input shaft.
+first recording trains and the second tests. By default we use the accelerometer at the input shaft.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -19,6 +19,7 @@ URL = (
 )
 FOLDER = "PHM2009 Gearbox/PHM_Society_2009_Competition_Expanded_txt"
 RATE_HZ = 200_000 / 3
+CHANNELS = ("input", "output")  # the accelerometers, by their shafts
 
 
 def files() -> list[RemoteFile]:
@@ -26,12 +27,14 @@ def files() -> list[RemoteFile]:
     return [RemoteFile(name, URL + quote(f"{FOLDER}/spur {n}/{name}")) for name, n in names.items()]
 
 
-def read(name: str, paths: Mapping[str, Path]) -> Dataset:
-    return Dataset(name, RATE_HZ, tuple(_read_file(path) for path in paths.values()))
+def read(name: str, paths: Mapping[str, Path], channels: Sequence[str] = CHANNELS[:1]) -> Dataset:
+    columns = [CHANNELS.index(channel) for channel in channels]
+    recordings = tuple(_read_file(path, columns) for path in paths.values())
+    return Dataset(name, RATE_HZ, recordings, channels=tuple(channels))
 
 
-def _read_file(path: Path) -> Recording:
-    signal = pd.read_csv(path, sep=r"\s+", header=None, usecols=[0]).to_numpy().T
+def _read_file(path: Path, columns: list[int]) -> Recording:
+    signal = pd.read_csv(path, sep=r"\s+", header=None, usecols=columns)[columns].to_numpy().T
     return Recording(
         name=path.name,
         label=path.stem.split("_")[0],

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from rotorlab.data.recordings import Dataset, Recording
+from rotorlab.data.recordings import Dataset, Loaded, Recording
 from rotorlab.data.windows.splits import TRAINING_SHARE
 from rotorlab.errors import RotorlabError
-from rotorlab.fingerprint import code_digest, digest
 
 
 def shuffled(dataset: Dataset) -> Dataset:
@@ -35,7 +34,7 @@ def unseen_condition(dataset: Dataset, protocol: str) -> dict[str, Dataset]:
         if recording.shaft_hz != held_out_hz:
             return replace(recording, side="train")
         start = int(recording.signal.shape[1] * TRAINING_SHARE)
-        return replace(recording, side="test", signal=recording.signal[:, start:])
+        return replace(recording.part(start=start), side="test")
 
     kept = [recording for recording in dataset.recordings if recording.label in classes]
     return {
@@ -51,25 +50,26 @@ def unseen_bearing(dataset: Dataset, seed: int) -> Dataset:
     So does one of the healthy ones; if there is only one, it is split in time.
     """
     recordings = [replace(r, label=r.label.split()[0]) for r in dataset.recordings]
-    rivals: dict[object, list[str]] = {}
+    alike: dict[object, list[str]] = {}
     for r in recordings:
-        groups = rivals.setdefault((r.label, r.label != "healthy" and r.bearing), [])
+        groups = alike.setdefault((r.label, r.label != "healthy" and r.bearing), [])
         if r.group not in groups:
             groups.append(r.group)
-    if not all(r.group for r in recordings) or max(map(len, rivals.values())) < 2:
+    if not all(r.group for r in recordings) or max(map(len, alike.values())) < 2:
         raise RotorlabError(f"{dataset.name}: unseen_bearing needs several bearings of each fault")
     rng = np.random.default_rng(seed)
-    tested = {rng.choice(groups) for groups in rivals.values() if len(groups) > 1}
-    alone = {groups[0] for groups in rivals.values() if len(groups) == 1}
+    tested = {rng.choice(groups) for groups in alike.values() if len(groups) > 1}
+    alone = {groups[0] for groups in alike.values() if len(groups) == 1}
     assigned = (
         r if r.group in alone else replace(r, side="test" if r.group in tested else "train")
         for r in recordings
     )
-    return replace(_derive(dataset, "unseen_bearing", assigned), background="healthy")
+    return _derive(dataset, "unseen_bearing", assigned)
 
 
 def _derive(dataset: Dataset, protocol: str, assigned: Iterable[Recording]) -> Dataset:
     recordings = tuple(assigned)
     sides = [(recording.name, recording.side) for recording in recordings]
-    checksum = digest(dataset.checksum, protocol, sides, code_digest(__name__))
-    return replace(dataset, recordings=recordings, named_protocol=protocol, checksum=checksum)
+    background = "healthy" if protocol == "unseen_bearing" else dataset.background
+    made = replace(dataset, recordings=recordings, named_protocol=protocol, background=background)
+    return replace(made, loaded=Loaded((dataset, protocol, sides), __name__, made))

@@ -84,7 +84,7 @@ def _split_class(dataset: Dataset, label: str, windowing: Windowing) -> Iterator
                     raise RotorlabError(
                         f"{dataset.name}/{recording.name}: its {part} stretch has {stop - start} "
                         f"samples, too few for {count} distinct windows of {windowing.length}; "
-                        f"lower windows.{part} or windows.length in params.yaml"
+                        f"lower windows.{part} or windows.length"
                     )
                 offsets = np.linspace(0, last, count).round().astype(np.int64)
                 yield Stretch(recording, part, start, stop, offsets)
@@ -101,7 +101,10 @@ def _blocks(recording: Recording, windowing: Windowing) -> Iterator[tuple[int, i
     fitting = windowing.train / (windowing.train + windowing.validation)
     for start, stop in pairwise(np.linspace(0, recording.signal.shape[1], n_blocks + 1, dtype=int)):
         cut = int((stop - start) * share)
-        yield int(start), int(start + cut * fitting), int(start + cut), int(stop)
+        end = start + cut * fitting
+        if cut * fitting < windowing.length and not recording.sweeps:  # as with one shot per class
+            end = start + min(cut, windowing.length + windowing.train)
+        yield int(start), int(end), int(start + cut), int(stop)
 
 
 def _deal(count: int, sizes: np.ndarray) -> list[int]:

@@ -41,6 +41,10 @@ class Task:
     def stretches(self, part: str) -> list[Stretch]:
         return [stretch for stretch in self._stretches if stretch.part == part]
 
+    @property
+    def n_train(self) -> int:
+        return len(self.dataset.classes) * self.windowing.train
+
     def signals(self, part: str) -> list[np.ndarray]:
         """The signal of each of a part's stretches, with the noise that `matched` gives it."""
         stretches, rng = self.stretches(part), self.generator(part)

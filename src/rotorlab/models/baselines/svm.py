@@ -17,7 +17,8 @@ class Svm(FeatureClassifier):
     """The grid is that of section 4 of MSDCAN's paper.
 
     Our choices: it is searched by three-fold cross-validation on the training windows, in
-    contiguous folds. A larger training set is thinned evenly to MAX_WINDOWS.
+    contiguous folds. A larger training set is thinned evenly to MAX_WINDOWS. With one window per
+    class there is no search.
     """
 
     def __init__(self, n_channels: int, n_classes: int, n_samples: int) -> None:
@@ -27,7 +28,9 @@ class Svm(FeatureClassifier):
         kept = np.linspace(0, len(labels) - 1, min(len(labels), MAX_WINDOWS), dtype=int)
         folds = min(3, np.bincount(labels[kept]).min())
         # The limit on iterations matters only to a linear kernel on classes that do not separate.
-        search = GridSearchCV(SVC(max_iter=10**6), GRID, cv=folds).fit(features[kept], labels[kept])
+        machine = SVC(max_iter=10**6)
+        search = GridSearchCV(machine, GRID, cv=folds) if folds > 1 else machine
+        search.fit(features[kept], labels[kept])
 
         def scores(features: np.ndarray) -> np.ndarray:
             values = search.decision_function(features)

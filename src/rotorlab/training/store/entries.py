@@ -1,57 +1,63 @@
-"""The run store: one small file per finished run, under a hash of all that decides its result."""
+"""One finished run as one small file: a JSON `record` and plain arrays, with no pickle."""
 
+import io
 import json
 import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from rotorlab.data.disk import written_whole
 from rotorlab.errors import RotorlabError
-from rotorlab.fingerprint import code_digest, digest
-from rotorlab.training import loop
-from rotorlab.training.run import Outcome, Run
+from rotorlab.training.run import Outcome
 
-FORMAT = 1
+FORMAT = 2
 
 
-def key_of(run: Run) -> str:
-    """A hash of a run's settings, its data and its code: the loop's and its own model's."""
-    return digest(run.describe(), code_digest(loop.__name__, run.model.partition(":")[0]))
+def to_bytes(key: str, outcome: Outcome) -> bytes:
+    record = {"format": FORMAT, "key": key, "scores": outcome.scores, "facts": outcome.facts}
+    file = io.BytesIO()
+    text = np.array(json.dumps(record).encode())
+    np.savez_compressed(file, allow_pickle=False, record=text, **outcome.arrays)
+    return file.getvalue()
+
+
+def from_bytes(key: str, content: bytes, where: object) -> Outcome | None:
+    """A damaged entry counts as none, so its run is trained again. So does another key's."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as packed:
+            # `read` checks each array's CRC, and the file's last bytes say how many there are.
+            members = {
+                Path(n).with_suffix("").as_posix(): packed.read(n) for n in packed.namelist()
+            }
+        if len(members) != int.from_bytes(content[-12:-10], "little"):
+            return None
+        arrays = {n: np.load(io.BytesIO(data), allow_pickle=False) for n, data in members.items()}
+        record: dict[str, Any] = json.loads(arrays.pop("record").item())
+        version = int(record["format"])
+    except Exception:  # zipfile, zlib and NumPy each have errors of their own
+        return None
+    if version > FORMAT:
+        raise RotorlabError(f"{where}: written by a newer rotorlab; upgrade to read it")
+    if record.get("key", key) != key:
+        return None
+    return Outcome(record["scores"], record["facts"], arrays)
 
 
 @dataclass(frozen=True)
 class Store:
-    """A folder of `<key>.npz` files. Each has a JSON `record` and plain arrays, and no pickle."""
+    """A folder of `<key>.npz` files."""
 
     folder: Path
 
-    def put(self, key: str, run: Run, outcome: Outcome) -> None:
+    def put(self, key: str, outcome: Outcome) -> None:
         """Write an entry whole, or not at all."""
-        record = {
-            "format": FORMAT,
-            "dataset": run.task.dataset.name,
-            "run": run.describe(),
-            "scores": outcome.scores,
-            "facts": outcome.facts,
-        }
         self.folder.mkdir(parents=True, exist_ok=True)
         with written_whole(self.folder / f"{key}.npz") as file:
-            np.savez_compressed(
-                file, allow_pickle=False, record=json.dumps(record), **outcome.arrays
-            )
+            file.write(to_bytes(key, outcome))
 
     def get(self, key: str) -> Outcome | None:
-        """The stored outcome. A damaged entry counts as none, so its run is trained again."""
         path = self.folder / f"{key}.npz"
-        try:
-            with path.open("rb") as file:
-                arrays = dict(np.load(file, allow_pickle=False))
-            record = json.loads(arrays.pop("record").item())
-        except (FileNotFoundError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error):
-            return None
-        if record["format"] > FORMAT:
-            raise RotorlabError(f"{path}: written by a newer rotorlab; upgrade to read it")
-        return Outcome(record["scores"], record["facts"], arrays)
+        return from_bytes(key, path.read_bytes(), path) if path.is_file() else None

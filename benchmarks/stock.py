@@ -10,8 +10,8 @@ from torch.utils.data import DataLoader, TensorDataset
 
 from rotorlab.models import convolution, mcvsattn
 from rotorlab.models.network import Network
+from rotorlab.training.arithmetic import has_bf16
 from rotorlab.training.batches import CHUNK, inputs_of
-from rotorlab.training.parallel import hardware
 from rotorlab.training.run import Run
 from rotorlab.training.scoring import score
 
@@ -105,7 +105,7 @@ def tuned(run: Run, device: torch.device, compiled: bool = False) -> float:
     """Resident data, channels-last layers, a fused optimiser, and bfloat16 where it is native."""
     with _without_our_kernels():
         model, data = _start(run, device)
-        recipe, bf16 = run.recipe, hardware.has_bf16(device)
+        recipe, bf16 = run.recipe, has_bf16(device)
         optimiser = torch.optim.AdamW(
             model.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
         )

@@ -21,12 +21,25 @@ import numpy as np
 import pandas as pd
 import torch
 
-from rotorlab.config.settings import STUDIES, Settings, load_settings
+from rotorlab.data import simulator, sources
+from rotorlab.data.public import cwru
+from rotorlab.data.recordings import Dataset
+from rotorlab.data.windows.splits import Windowing
+from rotorlab.data.windows.task import Task
+from rotorlab.errors import RotorlabError
 from rotorlab.models.cost import cost_of_a_window
-from rotorlab.training import plan
+from rotorlab.models.registry import MODELS
+from rotorlab.training.arithmetic import has_bf16
 from rotorlab.training.parallel import hardware
-from rotorlab.training.run import Run
+from rotorlab.training.run import Recipe, Run
 
+ROOT = Path(__file__).parents[1]
+STUDY_OF = {
+    **dict.fromkeys(("didam", "wdcnn", "mcnn_lstm", "amfcn", "mel_cnn"), "didam"),
+    **dict.fromkeys(("drsn", "idrsn", "rddan", "rotornet"), "didam"),
+    **dict.fromkeys(("msdcan", "cnn", "transformer"), "msdcan"),
+    **dict.fromkeys(("mcvsattn", "resnet18", "mfacn", "cnn_transformer"), "mcvsattn"),
+}
 GPU_STEPS = 2000
 CPU_WORK = 1.3e11  # on a CPU each model takes as many steps as fit in this: about 12 s of one core
 
@@ -61,26 +74,27 @@ def timed(way: str, runs: list[Run], device: torch.device) -> tuple[float, list[
 
 def name_of(device: torch.device) -> str:
     """With its arithmetic, since a virtual machine gives all of a maker's processors one name."""
-    return "{device} in {precision}".format(**hardware.describe(device))
+    precision = "bfloat16" if has_bf16(device) else "float32"
+    return f"{hardware.describe(device)['device']} in {precision}"
 
 
-def first_runs(settings: Settings) -> dict[str, Run]:
-    """Each network's first run in the first study that has it, by the standard recipe."""
-    runs: dict[str, Run] = {}
-    for study in sorted(STUDIES, key=lambda name: name != "didam"):
-        for item in plan.study_runs(settings, study):
-            if (
-                not item.run.recipe.crops
-                and item.model not in runs
-                and item.run.build().takes_steps
-            ):
-                runs[item.model] = item.run
-    return runs
+def run_of(model: str, dataset: Dataset | None = None, snr_db: float = -10) -> Run:
+    """A network at its study's sizes. By default on simulated recordings, so with no download."""
+    if STUDY_OF[model] == "didam":
+        windowing, recipe = Windowing(1024, 560, 80, 240), Recipe(100, 128, 1e-3)
+        task = Task(dataset or simulator.bearings("sim"), windowing, "matched", (snr_db,), 0)
+    elif STUDY_OF[model] == "msdcan":
+        windowing, recipe = Windowing(1024, 20, 0, 100, 0.3), Recipe(40, 32, 1e-4, 1e-4, 1.0)
+        task = Task(dataset or simulator.bearings("sim"), windowing, "matched", (), 0)
+    else:
+        windowing, recipe = Windowing(1024, 180, 30, 90), Recipe(200, 64, 1e-3)
+        task = Task(dataset or simulator.sweep("sim"), windowing, "clean", (), 0)
+    return Run(task, MODELS[model], {}, recipe, task.train_snr_db or (None,))
 
 
 def repeated(run: Run, count: int, epochs: int) -> list[Run]:
-    """At a constant rate, and from seed 1, since rotorlab does more for seed 0's figures."""
-    run = replace(run, recipe=replace(run.recipe, epochs=epochs, patience=None))
+    """From seed 1, since rotorlab does more for seed 0's figures."""
+    run = replace(run, recipe=replace(run.recipe, epochs=epochs))
     return [replace(run, task=replace(run.task, seed=1 + seed)) for seed in range(count)]
 
 
@@ -95,11 +109,10 @@ def shortened(run: Run, steps: int) -> tuple[Run, int]:
     return run, max(1, round(steps / run.steps_per_epoch))
 
 
-def speed(
-    runs: dict[str, Run], device: torch.device, arguments: argparse.Namespace
-) -> pd.DataFrame:
+def speed(device: torch.device, arguments: argparse.Namespace) -> pd.DataFrame:
     rows = []
-    for model, run in runs.items():
+    for model in arguments.models or STUDY_OF:
+        run = run_of(model)
         work = cost_of_a_window(run.build(), run.shape)[0] * run.batch_size
         budget = GPU_STEPS if device.type == "cuda" else math.ceil(CPU_WORK / work)
         short, epochs = shortened(run, arguments.steps or budget)
@@ -127,25 +140,19 @@ def speed(
     return table
 
 
-def accuracy(
-    settings: Settings, device: torch.device, arguments: argparse.Namespace
-) -> pd.DataFrame:
-    """Each seed's test accuracy at -6 dB on the DIDAM study's first data set."""
+def accuracy(device: torch.device, arguments: argparse.Namespace) -> pd.DataFrame:
+    """Each seed's test accuracy on CWRU, which the DIDAM study's models meet at -6 dB."""
+    dataset = sources.Public("cwru", cwru.files([97]), cwru.read).load("cwru", ROOT / "data")
     rows = []
-    for item in plan.study_runs(settings, "didam"):
-        run, seen = item.run, {row["model"] for row in rows}
-        wanted = item.model in (arguments.models or ("didam", "wdcnn")) and item.model not in seen
-        if wanted and run.task.train_snr_db == (-6,) and not run.recipe.crops:
-            listed = repeated(run, arguments.runs, shortened(run, arguments.steps or 220)[1])
-            for way in ("plain", "rotorlab"):
-                seconds, scores = timed(way, listed, device)
-                print(item.model, way, f"{np.mean(scores):.4f} +- {np.std(scores, ddof=1):.4f}")
-                about = {"device": name_of(device), "model": item.model}
-                about |= {"dataset": run.task.dataset.name, "steps": listed[0].n_steps, "loop": way}
-                about["seconds"] = round(seconds, 1)
-                rows += [
-                    about | {"seed": 1 + n, "accuracy": round(s, 4)} for n, s in enumerate(scores)
-                ]
+    for model in arguments.models or ("didam", "wdcnn"):
+        run = run_of(model, dataset, -6)
+        listed = repeated(run, arguments.runs, shortened(run, arguments.steps or 220)[1])
+        for way in ("plain", "rotorlab"):
+            seconds, scores = timed(way, listed, device)
+            print(model, way, f"{np.mean(scores):.4f} +- {np.std(scores, ddof=1):.4f}", flush=True)
+            about = {"device": name_of(device), "model": model, "dataset": dataset.name}
+            about |= {"steps": listed[0].n_steps, "loop": way, "seconds": round(seconds, 1)}
+            rows += [about | {"seed": 1 + n, "accuracy": round(s, 4)} for n, s in enumerate(scores)]
     return pd.DataFrame(rows)
 
 
@@ -161,28 +168,18 @@ def main() -> None:
     )
     parser.add_argument("--accuracy", action="store_true", help="compare scores, not times")
     parser.add_argument("--out", type=Path, help="by default, a file in reports/benchmarks/")
+    parser.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
     arguments = parser.parse_args()
-    settings = load_settings("paper")
-    devices = hardware.pick_devices(settings.params.device)
-    device, on_gpu = devices[0], devices[0].type == "cuda"
-    arguments.runs = arguments.runs or (16 if on_gpu else 4 if arguments.accuracy else len(devices))
+    arguments.models = [name for names in arguments.models or () for name in names.split(",")]
+    if unknown := set(arguments.models) - set(STUDY_OF):
+        parser.error(f"unknown network: {', '.join(unknown)}; choose from {', '.join(STUDY_OF)}")
+    device = hardware.usable_device(arguments.device)
+    on_gpu = device.type == "cuda"
+    n_runs = 16 if on_gpu else 4 if arguments.accuracy else hardware.n_cores()
+    arguments.runs = arguments.runs or n_runs
     arguments.compile = on_gpu if arguments.compile is None else arguments.compile
-    if arguments.accuracy:
-        name, table = "accuracy", accuracy(settings, device, arguments)
-    else:
-        runs = first_runs(simulated(settings))
-        models = [name for names in arguments.models or runs for name in names.split(",")]
-        if unknown := set(models) - set(runs):
-            parser.error(f"unknown network: {', '.join(unknown)}; choose from {', '.join(runs)}")
-        name, table = "training", speed({model: runs[model] for model in models}, device, arguments)
-    save(table, arguments.out or settings.root / "reports" / "benchmarks" / f"{name}.csv")
-
-
-def simulated(settings: Settings) -> Settings:
-    """The studies' own sizes on simulated recordings, so that timing needs no download."""
-    profile = {"msdcan": ["sim_bearing"], "didam": ["sim_bearing"], "mcvsattn": ["sim_sweep"]}
-    profiles = {"paper": {study: {"datasets": names} for study, names in profile.items()}}
-    return replace(settings, params=settings.params.model_copy(update={"profiles": profiles}))
+    name, measure = ("accuracy", accuracy) if arguments.accuracy else ("training", speed)
+    save(measure(device, arguments), arguments.out or ROOT / f"reports/benchmarks/{name}.csv")
 
 
 def save(table: pd.DataFrame, path: Path) -> None:
@@ -196,4 +193,7 @@ def save(table: pd.DataFrame, path: Path) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except RotorlabError as error:
+        sys.exit(f"error: {error}")

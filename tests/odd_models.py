@@ -1,19 +1,24 @@
 """Models that exercise the engine's edges."""
 
 import os
+import random
 import time
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import nn
 
 from rotorlab.models.network import Network
+from rotorlab.training.parallel.graphs import CudaError
 
 KEPT = []
 
 
 class Dropping(Network):
     """Draws random numbers in its forward pass."""
+
+    capturable = True
 
     def __init__(self, n_channels, n_classes, n_samples):
         super().__init__()
@@ -31,6 +36,35 @@ class Synchronising(Dropping):
         return super().forward(windows / windows.abs().max().item())
 
 
+class Uncapturable(Dropping):
+    """Waits for the GPU during the capture alone, so the warm-up does not notice."""
+
+    def forward(self, windows):
+        if windows.is_cuda and torch.cuda.is_current_stream_capturing():
+            windows.sum().item()
+        return super().forward(windows)
+
+
+class Noisy(Dropping):
+    """Draws from every generator on the host, which a CUDA graph would freeze."""
+
+    capturable = False
+
+    def forward(self, windows):
+        gain = random.random() + np.random.rand() + torch.rand(())  # noqa: NPY002
+        return super().forward(windows * gain)
+
+
+class Counting(Dropping):
+    """Changes with a counter in Python, which a CUDA graph would freeze."""
+
+    capturable, calls = False, 0
+
+    def forward(self, windows):
+        self.calls += 1
+        return super().forward(windows / self.calls)
+
+
 class Fragile(Dropping):
     """Logs each start in `folder`, and then does as `fate` says for its first `times` starts."""
 
@@ -44,6 +78,8 @@ class Fragile(Dropping):
         if len(self.log.read_text(encoding="utf-8").split()) <= self.times:
             if self.fate == "no memory":
                 raise torch.OutOfMemoryError("CUDA out of memory")
+            if self.fate == "cuda error":
+                raise CudaError("an illegal memory access")
             if self.fate == "grow":
                 time.sleep(1.1)  # loky looks at the memory once a second
                 KEPT.append(torch.ones(10**8))

@@ -10,7 +10,7 @@ from rotorlab.config.settings import load_settings
 from rotorlab.data.windows.noise import standardise
 from rotorlab.models import registry
 from rotorlab.models.registry import MODELS
-from rotorlab.training.parallel import hardware
+from rotorlab.training import arithmetic
 from rotorlab.training.plan import RECIPE_KEYS
 from rotorlab.training.run import Outcome
 
@@ -46,8 +46,8 @@ def ready(name, options, n_channels=1, n_classes=4, n_samples=1024):
 def test_every_model_file_is_registered():
     folder = REPOSITORY / "src" / "rotorlab" / "models"
     signature = "n_classes: int"
-    files = {path.stem for path in folder.glob("*.py") if signature in path.read_text("utf-8")}
-    assert files - {"templates"} == set(MODELS)
+    files = {path.stem for path in folder.rglob("*.py") if signature in path.read_text("utf-8")}
+    assert files - {"templates"} == {p.partition(":")[0].split(".")[-1] for p in MODELS.values()}
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -87,7 +87,9 @@ def test_a_small_task_is_learnt(name, device):
     run = replace(run, task=replace(run.task, windowing=replace(run.task.windowing, train=48)))
     [outcome] = train_all([run], device)
     assert outcome.scores[0]["accuracy"] >= 0.9
-    assert outcome.facts["graph"] == (device != CPU and outcome.facts["n_parameters"] > 0)
+    assert (outcome.facts["mode"] == "cuda graph") == (
+        device != CPU and outcome.facts["n_parameters"] > 0
+    )
 
 
 @pytest.mark.parametrize("device", [CPU, *GPUS], ids=str)
@@ -99,7 +101,7 @@ def test_the_same_seed_gives_the_same_result(name, device):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_bfloat16_trains_and_evaluates(name, monkeypatch):
-    monkeypatch.setattr(hardware, "has_bf16", lambda _: True)
+    monkeypatch.setattr(arithmetic, "has_bf16", lambda _: True)
     [outcome] = train_all([small_run(name, options=SMALLER.get(name), epochs=1)])
     assert isinstance(outcome, Outcome), outcome
     assert outcome.arrays["0/confusion"].sum() == 30

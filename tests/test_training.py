@@ -12,8 +12,9 @@ from support import CPU, OWN_RECIPE, assert_same, small_run, train_all
 
 from rotorlab.data.recordings import Dataset, Recording
 from rotorlab.errors import RotorlabError
+from rotorlab.training import arithmetic
 from rotorlab.training.loop import Trainer
-from rotorlab.training.parallel import graphs, hardware, streams
+from rotorlab.training.parallel import gpus, placement
 from rotorlab.training.scoring import predict, score
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
@@ -64,10 +65,10 @@ def plain_losses(run, device):
     ids=lambda settings: settings["model"],
 )
 def test_the_fast_path_agrees_with_a_plain_eager_loop(settings, device, monkeypatch):
-    monkeypatch.setattr(hardware, "has_bf16", lambda _: False)
+    monkeypatch.setattr(arithmetic, "has_bf16", lambda _: False)
     run = small_run(**settings, epochs=4, learning_rate=3e-4)
     [outcome] = train_all([run], device)
-    assert outcome.facts["graph"] == (device == GPU)
+    assert outcome.facts["mode"] == ("cuda graph" if device == GPU else "cpu")
     tolerance = 2e-2 if device == GPU else 2e-3
     np.testing.assert_allclose(outcome.arrays["history/loss"], plain_losses(run, device), tolerance)
 
@@ -77,8 +78,9 @@ def test_a_result_does_not_depend_on_its_neighbours(device):
         small_run("odd_models:Dropping", regime="augmented", epochs=8),
         small_run("odd_models:Dropping", seed=1, epochs=8),
         small_run("wdcnn", epochs=5),
+        *(small_run("odd_models:Noisy", seed=seed, epochs=8) for seed in (0, 1)),
     ]
-    together = train_all(runs[::-1], device, at_once=3)[::-1]
+    together = train_all(runs[::-1], device, at_once=4)[::-1]
     for run, outcome in zip(runs, together, strict=True):
         assert_same(outcome, *train_all([run], device))
 
@@ -122,7 +124,7 @@ def test_the_test_part_has_no_effect_on_training(recipe):
 
 
 def test_bfloat16_learns_too(device, monkeypatch):
-    monkeypatch.setattr(hardware, "has_bf16", lambda _: True)
+    monkeypatch.setattr(arithmetic, "has_bf16", lambda _: True)
     [outcome] = train_all([small_run("didam", epochs=8, options={"width": 4})], device)
     assert outcome.facts["precision"] == "bfloat16"
     assert outcome.scores[0]["accuracy"] > 0.9
@@ -147,35 +149,17 @@ def test_scores_are_those_of_scikit_learn(seed, n_classes, background):
     np.testing.assert_array_equal(confusion, metrics.confusion_matrix(truth, said))
 
 
-def test_a_failed_capture_starts_the_run_again(monkeypatch):
-    """The scheduling alone, with a stand-in for the graph."""
-    original, captures = streams.Lane._accelerate, []
-
-    def fail():
-        raise graphs.CaptureError
-
-    def accelerate(lane, step):
-        captures.append(lane)
-        return fail if len(captures) == 1 else original(lane, step)
-
-    [expected] = train_all([small_run()])
-    monkeypatch.setattr(streams.Lane, "_accelerate", accelerate)
-    assert_same(expected, *train_all([small_run()]))
-    assert len(set(captures)) == 2
+@needs_gpu
+def test_a_model_that_cuda_cannot_capture_still_trains():
+    models = {"odd_models:Synchronising": "cuda eager", "odd_models:Counting": "cuda eager"}
+    models |= {"wdcnn": "cuda graph", "svm": "cpu"}
+    outcomes = dict(placement.distribute({name: small_run(name) for name in models}, "cuda"))
+    assert {name: outcome.facts["mode"] for name, outcome in outcomes.items()} == models
 
 
 @needs_gpu
-@pytest.mark.parametrize("noticed_in_warm_up", [True, False])
-def test_a_model_that_cannot_be_captured_still_trains(noticed_in_warm_up, monkeypatch):
-    if not noticed_in_warm_up:
-        monkeypatch.setattr(torch.cuda, "set_sync_debug_mode", lambda _: None)
-    eager, graphed = train_all([small_run("odd_models:Synchronising"), small_run()], GPU, 2)
-    assert (eager.facts["graph"], graphed.facts["graph"]) == (False, True)
-    assert np.isfinite(eager.arrays["history/loss"]).all()
-
-
-def test_the_device_is_picked_and_a_missing_one_is_refused(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert set(hardware.pick_devices("auto")) == {CPU}
-    with pytest.raises(RotorlabError, match=r"params\.yaml: device: .* finds no CUDA device"):
-        hardware.pick_devices("cuda")
+def test_a_failed_cuda_capture_is_retried_in_a_new_process():
+    runs = {"bad": small_run("odd_models:Uncapturable"), "good": small_run(epochs=20)}
+    outcomes = dict(placement.distribute(runs, "cuda"))
+    assert [outcomes[key].facts["mode"] for key in runs] == ["cuda eager", "cuda graph"]
+    assert_same(outcomes["good"], *train_all([runs["good"]], gpus.usable("cuda")[0].device))

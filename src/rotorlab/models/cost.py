@@ -25,7 +25,8 @@ def cost_of_a_window(model: Network, shape: tuple[int, int, int]) -> tuple[int, 
 
     Work is multiplications, plus a charge for each value written.
     """
-    work, n_written = 1000 * shape[0] * shape[2], 16 * shape[0] * shape[2]
+    n_values = shape[0] * shape[2]
+    work, n_written = (1000 if model.takes_steps else 20_000) * n_values, 16 * n_values
     if model.takes_steps:
         leaves = {part: name for name, part in model.named_modules() if not list(part.children())}
         for part, output in trace(model, shape, leaves):

@@ -84,7 +84,7 @@ class Msdcan(Network):
         dropout: Share = 0.3,
     ) -> None:
         super().__init__()
-        self.tokens = tokens
+        self.tokens, self.needs_host = tokens, domain_features
         self.encoder = nn.Sequential(
             conv_block(n_channels, width, 64 if multi_scale else 3, stride=8, pool=1),
             conv_block(width, 2 * width, 3),

@@ -16,6 +16,9 @@ class Network(nn.Module):
 
     classifier: nn.Module
     reads_fault_rates = False  # whether `prepare` also takes `Task.fault_rates`
+    # Whether `prepare` works on the CPU, as NumPy does. With new crops at every step it would keep
+    # a GPU waiting, so those runs train on the CPU.
+    needs_host = False
 
     @property
     def takes_steps(self) -> bool:

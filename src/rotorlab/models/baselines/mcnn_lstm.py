@@ -1,5 +1,6 @@
 """MCNN-LSTM: a coarse and a fine convolution branch, multiplied, then two LSTMs."""
 
+import torch
 from torch import Tensor, nn
 
 from rotorlab.models.convolution import as_map
@@ -47,5 +48,8 @@ class McnnLstm(Network):
 
     def forward(self, folded: Tensor) -> Tensor:
         x = as_map(folded)
-        states, _ = self.lstm((self.coarse(x) * self.fine(x)).squeeze(2))
+        product = (self.coarse(x) * self.fine(x)).squeeze(2)
+        # Under autocast, cuDNN would use float16, in which small gradients vanish.
+        with torch.autocast("cuda", enabled=False):
+            states, _ = self.lstm(product.float())
         return self.classifier(self.dropout(states[:, -1]))

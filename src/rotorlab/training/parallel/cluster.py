@@ -1,27 +1,30 @@
 """Train on a dask.distributed cluster. Only this process writes to the run store."""
 
+import os
 import sys
 import threading
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import cast
 
+import cloudpickle
 import distributed
 
 from rotorlab.config.validation import key_name
 from rotorlab.errors import RotorlabError
-from rotorlab.training.parallel import hardware
+from rotorlab.training.parallel import gpus, hardware
+from rotorlab.training.parallel.graphs import CudaError
 from rotorlab.training.parallel.jobs import Job, work
 from rotorlab.training.parallel.streams import Finished, OnSteps
 from rotorlab.training.parallel.workers import bundles
-from rotorlab.training.run import Outcome
 from rotorlab.training.store.entries import key_of
 
 CONNECT_TIMEOUT_S = 10
 
 _one_at_a_time = threading.Lock()  # in a worker, because runs set its random state
+_broken = threading.Event()  # in a worker, after a CudaError
 
 
 @dataclass
@@ -33,27 +36,46 @@ class Holder(distributed.WorkerPlugin):
 
 
 class Cluster:
-    """`company` is how many runs a worker trains at once."""
+    """`at_once` is how many runs a worker trains at once."""
 
-    def __init__(self, client: distributed.Client, holder: str, choice: str) -> None:
+    def __init__(self, client: distributed.Client, holder: Holder, choice: str) -> None:
         self.client, self.holder, self.choice = client, holder, choice
-        on_gpu, device = client.submit(_probe, choice, pure=False).result()
-        self.company = hardware.MAX_STREAMS if on_gpu else 1
+        self.on_gpu, device = client.submit(_probe, choice, pure=False).result()
+        self.at_once = hardware.MAX_STREAMS if self.on_gpu else 1
         self.name = f"a cluster of {len(client.nthreads())} x {device}"
 
-    def train(self, keys: Sequence[str], company: int, on_steps: OnSteps) -> Finished:
-        shares = bundles(keys, company, max(1, len(self.client.nthreads())))
+    def train(
+        self, keys: Sequence[str], at_once: int, eager: Collection[str], on_steps: OnSteps
+    ) -> Finished:
+        n_gpus = self.on_gpu * max(1, len(self.client.nthreads()))
+        shared, alone = bundles(self.holder.jobs, keys, at_once, n_gpus)
+        queue = distributed.Queue(client=self.client)  # runs arrive on it as they finish
+        common = self.holder.name, queue.name, self.choice, frozenset(eager)
         futures = {
-            self.client.submit(_work, self.holder, bundle, self.choice, pure=False): bundle
-            for bundle in shares
+            self.client.submit(_work, *common, tuple(bundle), pure=False): bundle
+            for bundle in (*shared, *alone)
         }
-        for future in distributed.as_completed(futures, loop=self.client.loop):
-            bundle = futures.pop(future)
-            try:
-                yield from future.result().items()
-            except distributed.KilledWorker:
-                cause = "every worker that tried it died; give the workers more memory"
-                yield from ((key, RotorlabError(cause)) for key in bundle)
+        unfinished = set(keys)
+        while unfinished:
+            finished = []
+            with suppress(TimeoutError):
+                finished.append(cloudpickle.loads(queue.get(timeout=0.5)))
+            for future in [f for f in futures if f.done() and not finished]:
+                bundle = futures.pop(future)
+                try:
+                    if future.status != "finished":
+                        future.result()
+                except distributed.KilledWorker:
+                    cause = "every worker that tried it died; give the workers more memory"
+                    finished += [(key, RotorlabError(cause)) for key in bundle]
+            for key, result in finished:
+                if key in unfinished:  # a bundle whose worker died is repeated whole
+                    unfinished.remove(key)
+                    yield key, result
+            futures = {
+                f: bundle for f, bundle in futures.items() if unfinished.intersection(bundle)
+            }
+        queue.close()
 
 
 @contextmanager
@@ -69,7 +91,7 @@ def connect(address: str, choice: str, jobs: Mapping[str, Job]) -> Iterator[Clus
             if not client.nthreads():
                 print(f"Waiting for a worker to join {address}", file=sys.stderr)
             client.register_plugin(holder)
-            yield Cluster(client, holder.name, choice)
+            yield Cluster(client, holder, choice)
         except (OSError, distributed.CancelledError) as error:
             cause = f"lost the scheduler at {address}; finished runs are stored, so run it again"
             raise RotorlabError(f"{key_name('cluster')}: {cause}") from error
@@ -79,14 +101,24 @@ def connect(address: str, choice: str, jobs: Mapping[str, Job]) -> Iterator[Clus
 
 
 def _probe(choice: str) -> tuple[bool, str]:
-    device = hardware.pick_devices(choice)[0]
+    device = hardware.usable_device(choice)
     return device.type == "cuda", hardware.describe(device)["device"]
 
 
-def _work(holder: str, keys: Sequence[str], choice: str) -> dict[str, Outcome | Exception]:
+def _work(
+    holder: str, queue: str, choice: str, eager: Collection[str], keys: Sequence[str]
+) -> None:
     jobs = cast(Holder, distributed.get_worker().plugins[holder]).jobs
     if any(key_of(jobs[key].run) != key for key in keys):
         cause = "a worker has other rotorlab code than this project; copy it there, and restart it"
         raise RotorlabError(f"{key_name('cluster')}: {cause}")
     with _one_at_a_time:
-        return work(jobs, keys, hardware.pick_devices(choice)[0], lambda *_: None)
+        if _broken.is_set():
+            os._exit(1)  # dask starts a new process, and repeats this task
+        gpu = None if jobs[keys[0]].on_host else next(iter(gpus.usable(choice)), None)
+        device, eager = gpu.device if gpu else hardware.CPU, eager if gpu and gpu.graphs else keys
+        results = distributed.Queue(queue, distributed.get_client())
+        for key, result in work(jobs, keys, device, lambda *_: None, eager):
+            results.put(cloudpickle.dumps((key, result)))
+            if isinstance(result, CudaError):
+                _broken.set()

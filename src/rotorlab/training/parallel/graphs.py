@@ -1,16 +1,35 @@
 """Replay a whole training step, or a validation, as one CUDA graph."""
 
 import warnings
+from contextlib import suppress
 
 import torch
+from torch import nn
 
 from rotorlab.training.loop import Step
 
 WARM_UP_STEPS = 3
 
 
-class CaptureError(Exception):
-    """The step could not be captured, and the run must start again without a graph."""
+class CudaError(Exception):
+    """CUDA can no longer be trusted in this process. Its runs must start again in a new one."""
+
+
+class CaptureError(CudaError):
+    """The step could not be captured. Before torch 2.13, that also breaks the allocator."""
+
+
+def safe_to_capture(module: nn.Module) -> bool:
+    """Whether the module says that it is `capturable`, or has only torch's code and ours.
+
+    A replay runs no Python. A counter or a draw from NumPy would silently keep the value that it
+    had at the capture, and no trial of a few steps can rule that out.
+    """
+    if hasattr(module, "capturable"):
+        return bool(module.capturable)
+    known = type(module).__module__.startswith(("torch.nn.", "rotorlab."))
+    hooked = module._forward_hooks or module._forward_pre_hooks or module._backward_hooks
+    return known and not hooked and all(map(safe_to_capture, module.children()))
 
 
 class GraphedStep:
@@ -46,21 +65,20 @@ class GraphedStep:
         return any("synchronizing CUDA operation" in str(warning.message) for warning in caught)
 
     def _capture(self) -> None:
-        graph = torch.cuda.CUDAGraph()
+        self.graph = torch.cuda.CUDAGraph()  # kept even if the capture fails, for `close`
         try:
             # On the run's own stream, because graphs captured on one stream share a cuBLAS
             # workspace and would overwrite each other's products.
-            with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
+            with torch.cuda.graph(self.graph, stream=torch.cuda.current_stream()):
                 self.step()
-        except torch.OutOfMemoryError:
-            raise
-        except RuntimeError as error:
-            raise CaptureError from error
-        self.graph = graph
+        except torch.OutOfMemoryError as error:
+            raise CudaError("the GPU ran out of memory") from error
+        except Exception as error:
+            raise CaptureError(str(error).partition("\n")[0]) from error
 
     def close(self) -> None:
         """Free the graph now: later, it would take the workspace of its stream's next run."""
         if self.graph is not None:
-            torch.cuda.current_stream().synchronize()
-            self.graph.reset()
+            with suppress(RuntimeError):  # a lasting error, which the stream reports
+                self.graph.reset()
             self.graph = None

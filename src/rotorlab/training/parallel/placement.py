@@ -1,15 +1,16 @@
 """Spread runs over this machine or a cluster, behind one progress line."""
 
+import sys
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from typing import Any
 
 from tqdm import tqdm
 
-from rotorlab.training.parallel import hardware
-from rotorlab.training.parallel.jobs import LackOfMemory, jobs_of
-from rotorlab.training.parallel.streams import Finished, OnSteps
-from rotorlab.training.parallel.workers import Machine
+from rotorlab.training.parallel import gpus, workers
+from rotorlab.training.parallel.graphs import CaptureError, CudaError
+from rotorlab.training.parallel.jobs import Job, LackOfMemory, jobs_of
+from rotorlab.training.parallel.streams import Finished, Interrupted, OnSteps
 from rotorlab.training.run import Run
 
 
@@ -32,7 +33,7 @@ def distribute(
 
             place = stack.enter_context(cluster.connect(address, device, jobs))
         else:
-            place = Machine(hardware.pick_devices(device), jobs)
+            place = workers.place_for(gpus.usable(device), jobs)
         bar = tqdm(
             desc=f"0/{len(jobs)} runs",
             total=sum(job.cost for job in jobs.values()),
@@ -49,22 +50,36 @@ def distribute(
             bar.update(max(0, work - done[key]))
             done[key] = max(work, done[key])
 
-        finished = stack.enter_context(closing(_with_retries(place, keys, on_steps)))
+        finished = stack.enter_context(closing(_with_retries(place, jobs, keys, on_steps)))
         for count, (key, result) in enumerate(finished, start=1):
             bar.set_description_str(f"{count}/{len(jobs)} runs", refresh=False)
             on_steps(key, runs[key].n_steps)
             yield key, result
 
 
-def _with_retries(place: Any, keys: list[str], on_steps: OnSteps) -> Finished:
-    """Runs that lacked memory go again with half the company, until they have been alone."""
-    company = place.company
+def _with_retries(
+    place: Any, jobs: Mapping[str, Job], keys: list[str], on_steps: OnSteps
+) -> Finished:
+    """Runs that lacked memory or broke CUDA are retried with half as many at once, down to one.
+
+    A network that cannot be captured, or that breaks CUDA on its own, is retried without graphs.
+    """
+    at_once = place.at_once
+    eager = set(keys if isinstance(place, workers.Caller) else ())
     while keys:
-        company, again = min(company, len(keys)), []
-        with closing(place.train(keys, company, on_steps)) as finished:
+        at_once, again, crowded = min(at_once, len(keys)), [], False
+        tried_eagerly = set(eager)
+        with closing(place.train(keys, at_once, eager, on_steps)) as finished:
             for key, result in finished:
-                if isinstance(result, LackOfMemory) and company > 1:
-                    again.append(key)
-                else:
+                blames_graph = CudaError if at_once == 1 else CaptureError
+                if isinstance(result, blames_graph) and key not in tried_eagerly:
+                    if key not in eager:
+                        tqdm.write(f"A model is retried without CUDA graphs: {result}", sys.stderr)
+                    eager.update(other for other in jobs if jobs[other].kind == jobs[key].kind)
+                elif isinstance(result, LackOfMemory | CudaError) and at_once > 1:
+                    crowded = True
+                elif not isinstance(result, Interrupted):
                     yield key, result
-        keys, company = again, company // 2
+                    continue
+                again.append(key)
+        keys, at_once = again, at_once // 2 if crowded else at_once

@@ -26,7 +26,7 @@ import pandas as pd
 import torch
 
 from rotorlab.config.settings import nearest_settings
-from rotorlab.data import catalog
+from rotorlab.data import catalog, simulator
 from rotorlab.data.files import manifest
 from rotorlab.data.public import packaged, xjtu
 from rotorlab.data.recordings import Dataset, Recording
@@ -64,7 +64,8 @@ def units() -> dict[str, tuple[str, Callable[[], Values]]]:
         "engine": (versions.ENGINE, engine),
         **{n: (p.partition(":")[0], partial(model, n)) for n, p in registry.MODELS.items()},
         **{n: (f"rotorlab.data.public.{n}", partial(named, s)) for n, s in READERS.items()},
-        "simulator": ("rotorlab.data.simulator", partial(named, SIMULATED)),
+        "simulator": (simulator.__name__, partial(named, SIMULATED)),
+        "protocols": (protocols.__name__, splits),
         "xjtu": (xjtu.__name__, partial(generated, _xjtu)),
         "packaged": (packaged.__name__, partial(generated, _packaged)),
         "manifest": (manifest.__name__, partial(generated, _manifest)),
@@ -192,6 +193,14 @@ def named(names: list[str]) -> Values:
     for name in names:
         values |= described(catalog.load_part(*catalog.source_of(name, settings), settings, {}))
     return values
+
+
+def splits() -> Values:
+    data = simulator.bearings("sim_bearing")
+    made = [protocols.shuffled(data), *protocols.unseen_condition(data, "unseen_speed").values()]
+    made += [protocols.unseen_bearing(data, seed) for seed in range(2)]
+    parts = (described(replace(dataset, name=str(n))) for n, dataset in enumerate(made))
+    return {name: values for part in parts for name, values in part.items()}
 
 
 def generated(read: Callable[[Path], Dataset]) -> Values:

@@ -68,7 +68,7 @@ def fit(manifest: Path | str, out: Path | str, steps: int = STEPS, device: str =
     # Templates pay only under heavy noise, and hold for one speed.
     run = Run(task, MODELS[OURS], {"templates": 0}, recipe, (None,))
     with torch.random.fork_rng(devices=[]):
-        trainer = Trainer(run, hardware.pick_devices(device)[0])
+        trainer = Trainer(run, hardware.usable_device(device))
         for _ in tqdm(trainer.fit(), "training", steps, leave=False, disable=None):
             pass
 

@@ -23,7 +23,7 @@ def has_bf16(device: torch.device) -> bool:
 
 
 def uses_bf16(run: Run, device: torch.device) -> bool:
-    return has_bf16(device) and getattr(run.recipe, "arithmetic", "auto") == "auto"
+    return has_bf16(device) and run.recipe.arithmetic == "auto"
 
 
 def random_state() -> tuple[Any, ...]:

@@ -39,7 +39,7 @@ def look_up(
     planned: Mapping[str, Planned], keys: Keys, settings: Settings
 ) -> tuple[dict[str, Outcome], dict[str, Planned]]:
     """The runs that are finished, and those to train. It says how many there are of each."""
-    check_unchanged(keys.modules)
+    check_unchanged(keys.modules, set())
     places = [Store(settings.store_folder).get]
     places += [Archives(settings.archives).get] if settings.params.reuse_published else []
     outcomes = {}
@@ -55,7 +55,8 @@ def look_up(
         for key, item in planned.items()
         if key not in outcomes and (item.model in allowed if isinstance(allowed, list) else allowed)
     }
-    left_out = f", {n} left out" * bool(n := len(planned) - len(outcomes) - len(missing))
+    n_left_out = len(planned) - len(outcomes) - len(missing)
+    left_out = f", {n_left_out} left out" if n_left_out else ""
     print(f"Runs: {len(outcomes)} stored, {len(missing)} new{left_out}", file=sys.stderr)
     return outcomes, missing
 

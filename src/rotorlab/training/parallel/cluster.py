@@ -19,7 +19,6 @@ from rotorlab.training.parallel.graphs import CudaError
 from rotorlab.training.parallel.jobs import Job, work
 from rotorlab.training.parallel.streams import Finished, OnSteps
 from rotorlab.training.parallel.workers import bundles
-from rotorlab.training.store.entries import key_of
 
 CONNECT_TIMEOUT_S = 10
 
@@ -109,9 +108,6 @@ def _work(
     holder: str, queue: str, choice: str, eager: Collection[str], keys: Sequence[str]
 ) -> None:
     jobs = cast(Holder, distributed.get_worker().plugins[holder]).jobs
-    if any(key_of(jobs[key].run) != key for key in keys):
-        cause = "a worker has other rotorlab code than this project; copy it there, and restart it"
-        raise RotorlabError(f"{key_name('cluster')}: {cause}")
     with _one_at_a_time:
         if _broken.is_set():
             os._exit(1)  # dask starts a new process, and repeats this task

@@ -18,10 +18,14 @@ from rotorlab.training.parallel import hardware
 from rotorlab.training.parallel.graphs import CudaError
 from rotorlab.training.parallel.streams import Finished, Interrupted, OnSteps, train_together
 from rotorlab.training.run import Outcome, Run
+from rotorlab.training.store.keys import modules_of
+from rotorlab.training.store.versions import check_unchanged, version_of
 
 # How Python, NumPy, torch and the CUDA libraries each say it.
 NO_MEMORY = re.compile("MemoryError|out of memory|allocate memory|not enough memory|ALLOC_FAILED")
 STEP_COST = 2 * 10**7  # the work that could be done while Python goes through one step
+
+_imported_unchanged: set[str] = set()  # so that an edit during a long training does not end it
 
 
 class LackOfMemory(RotorlabError):
@@ -37,15 +41,17 @@ class Job:
     n_bytes: int
     on_host: bool = False  # it would keep a GPU's other streams waiting
     kind: str | None = None  # the same for runs of the same network; None if it cannot be pickled
+    code: tuple[tuple[str, str], ...] = ()  # the modules of rotorlab that it uses, with their versions
 
 
 def jobs_of(runs: Mapping[str, Run]) -> dict[str, Job]:
     measured: dict[str, tuple[int, int, int, bool]] = {}
-    jobs = {}
+    jobs, code = {}, {}
     for key, run in runs.items():
         kind = _kind(run)
         if (kind or key) not in measured:
             measured[kind or key] = _measure(run)
+            code[kind or key] = tuple((name, version_of(name)) for name in modules_of(run))
         work, n_written, n_parameters, needs_host = measured[kind or key]
         n_channels, n_classes, length = run.shape
         windowing = run.task.windowing
@@ -57,7 +63,7 @@ def jobs_of(runs: Mapping[str, Run]) -> dict[str, Job]:
         steps = run.n_steps if n_parameters else 0
         cost = work * n_windows + steps * (work * run.batch_size + STEP_COST)
         on_host = not steps or (needs_host and (run.recipe.crops or run.task.regime == "augmented"))
-        jobs[key] = Job(run, cost, 4 * n_values + 2**26, on_host, kind)
+        jobs[key] = Job(run, cost, 4 * n_values + 2**26, on_host, kind, code[kind or key])
     return jobs
 
 
@@ -79,6 +85,12 @@ def _measure(run: Run) -> tuple[int, int, int, bool]:
 
 def check_code(job: Job) -> None:
     """Raise a RotorlabError if this process has other code than the job's key stands for."""
+    if any(version_of(module) != version for module, version in job.code):
+        raise RotorlabError(
+            "a worker has other rotorlab code than this process; restart the kernel, or copy the "
+            "code to the cluster and restart its workers"
+        )
+    check_unchanged((module for module, _ in job.code), _imported_unchanged)
 
 
 def work(

@@ -37,7 +37,7 @@ class Keys:
             "task": _changed(task, skipped=("dataset", "windowing")),
             "windowing": _changed(task.windowing),
             "evaluations": run.evaluations,
-            "model": self._model(run),
+            "model": self.model(run),
             "recipe": _changed(run.recipe),
             "engine": version_of(ENGINE),
         } | ({} if type(task) is Task else {"cut by": self._code(UsersModel(type(task), {}))})
@@ -58,7 +58,7 @@ class Keys:
             self.known[id(dataset)] = dataset, [checksum, *sorted(map(version_of, modules))]
         return self.known[id(dataset)][1]
 
-    def _model(self, run: Run) -> list:
+    def model(self, run: Run) -> list:
         model = run.model
         if isinstance(model, UsersModel):
             return [self._code(model)]
@@ -71,12 +71,21 @@ class Keys:
 
     def _code(self, model: UsersModel) -> str:
         if id(model) not in self.known:
-            self.known[id(model)] = model, Description(model).digest
+            description = Description(model)
+            self.modules |= description.ours
+            self.known[id(model)] = model, description.digest
         return self.known[id(model)][1]
 
 
 def key_of(run: Run) -> str:
     return Keys()(run)
+
+
+def modules_of(run: Run) -> list[str]:
+    """Those of rotorlab that train the run."""
+    keys = Keys()
+    keys.model(run)
+    return sorted(keys.modules)
 
 
 def _changed(settings: Any, skipped: tuple[str, ...] = ()) -> dict[str, Any]:

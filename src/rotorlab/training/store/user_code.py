@@ -78,6 +78,7 @@ class Description:
     def __init__(self, given: UsersModel) -> None:
         self.home = getattr(given.model, "__module__", "")  # the user's, even inside rotorlab
         self.modules: set[str] = set()  # the user's own
+        self.ours: set[str] = set()  # rotorlab's
         self.imported: dict[str, ModuleType] = {}  # those of them that a function imports itself
         self.seen: dict[int, tuple[int, object]] = {}
         self.parts = self._of([given.model, dict(sorted(given.options.items()))])
@@ -167,6 +168,7 @@ class Description:
         """Names the code of a library's module."""
         package = module.partition(".")[0]
         if package == "rotorlab":
+            self.ours.add(module)
             return version_of(module)
         if package in RECORDED:
             return package

@@ -36,9 +36,12 @@ def version_of(module: str) -> str:
     return next(listed, found)
 
 
-def check_unchanged(modules: Iterable[str]) -> None:
-    """Refuse to go on if what would run may not be the source that `version_of` stands for."""
-    for name in sorted(imported_by(modules)):
+def check_unchanged(modules: Iterable[str], passed: set[str]) -> None:
+    """Refuse to go on if what would run may not be the source that `version_of` stands for.
+
+    Modules in `passed` are skipped, and those that are imported and unchanged are added to it.
+    """
+    for name in sorted(imported_by(modules) - passed):
         now = FILES[name].read_bytes() if FILES[name].is_file() else b""
         if now != SOURCES[name] and not _same_code(now, SOURCES[name]):
             raise RotorlabError(
@@ -50,6 +53,7 @@ def check_unchanged(modules: Iterable[str]) -> None:
                 f"{name}.{patched}: it was replaced in memory, which a run's key cannot see; edit "
                 "the file or write a model of your own, and restart the kernel"
             )
+        passed |= {name} & sys.modules.keys()
 
 
 def _same_code(first: bytes, second: bytes) -> bool:

@@ -43,8 +43,8 @@ from rotorlab.training.run import Recipe, Run
 from rotorlab.training.store import versions
 
 RECORDED = Path(__file__).with_name("replays.json")
-# Of a group's largest value. Rounding moves the values by less, on any processor that we tried.
-TOLERANCE = 0.003
+# Of a group's largest value. Between SSE, AVX2 and AVX-512, rounding moves the values far less.
+TOLERANCE = 0.001
 CPU = torch.device("cpu")
 READERS = {
     "cwru": ["cwru"],
@@ -176,6 +176,13 @@ def model(name: str) -> Values:
         # A low rate, since Adam moves a weight by that much even if its gradient is mere rounding.
         run = Run(task, registry.MODELS[name], options, Recipe(3, 24, 1e-5), (None,))
         values |= trained(str(options or "whole"), run)
+        with arithmetic.repeatable(CPU):
+            if (trainer := loop.Trainer(run, CPU)).model.takes_steps:
+                inputs, labels = trainer.batches.inputs, trainer.batches.labels
+                logits = trainer.forward(*inputs)
+                trainer.model.objective(logits, labels, torch.tensor(0.5))["loss"].backward()
+                sizes = (p.grad.norm().item() for p in trainer.model.parameters() if p.requires_grad)
+                values[f"{options or 'whole'}: sizes of the gradients"] = sorted(sizes)
     return values
 
 

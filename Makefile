@@ -26,7 +26,7 @@ lint: setup
 	$(RUN) mypy
 
 lab: setup
-	$(RUN) jupyterlab --ServerApp.root_dir=. notebooks/03_train_didam.ipynb
+	$(RUN) jupyterlab --ServerApp.root_dir=. notebooks/00_quickstart.ipynb
 
 setup: .venv/installed
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from rotorlab.diagnose import commands as diagnose_commands
-from rotorlab.errors import RotorlabError
+from rotorlab.errors import one_line
 
 
 def _train(profile: str | None, hours: float) -> int:
@@ -18,10 +18,23 @@ def _train(profile: str | None, hours: float) -> int:
     return 0
 
 
-def _init(folder: str) -> int:
-    from rotorlab.project import init
+def _publish(profile: str, replace: bool) -> int:
+    from rotorlab.config.settings import load_settings
+    from rotorlab.report.publish import publish
 
-    print(f"Wrote {len(init(folder))} files. In {folder}, run `dvc repro` for the demo.")
+    print(publish(load_settings(profile), replace))
+    return 0
+
+
+def _init(folder: str, upgrade: bool) -> int:
+    from rotorlab import project
+
+    if upgrade:
+        print(f"Upgraded. The old notebooks and dvc.yaml are in {project.upgrade(folder)}.")
+    else:
+        print(
+            f"Wrote {len(project.init(folder))} files. In {folder}, run `dvc repro` for the demo."
+        )
     return 0
 
 
@@ -31,14 +44,19 @@ def _parser() -> argparse.ArgumentParser:
 
     diagnose_commands.add_to(commands)
 
-    command = commands.add_parser("train", help="train a profile's most telling runs first")
+    command = commands.add_parser("train", help="train a profile seed by seed, cheapest first")
     command.set_defaults(run=_train)
     command.add_argument("--hours", type=float, required=True, help="when to stop")
     command.add_argument("--profile", help="in place of the one that params.yaml names")
 
+    command = commands.add_parser("publish", help="say which published runs a new report lacks")
+    command.set_defaults(run=_publish, profile="paper")
+    command.add_argument("--replace", action="store_true", help="drop them, and publish it")
+
     command = commands.add_parser("init", help="start a project for `dvc repro`")
     command.set_defaults(run=_init)
     command.add_argument("folder", metavar="DIR")
+    command.add_argument("--upgrade", action="store_true", help="renew its notebooks and dvc.yaml")
     return parser
 
 
@@ -46,8 +64,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may lie outside the console's code page
         sys.stdout.reconfigure(errors="backslashreplace")
     given = vars(_parser().parse_args(arguments))
-    try:
-        return given.pop("run")(**given)
-    except (RotorlabError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
+    return one_line(lambda: given.pop("run")(**given))

@@ -1,6 +1,7 @@
 """The error that users see as one line."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -27,3 +28,15 @@ def check_output(path: Path | str, suffix: str) -> Path:
     if not path.parent.is_dir():
         raise RotorlabError(f"{path}: its folder does not exist")
     return path
+
+
+def one_line(command: Callable[[], int | None]) -> int:
+    """Run a command, and give its exit status. What a user can fix is one line, not a traceback."""
+    try:
+        return command() or 0
+    except (RotorlabError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("error: interrupted", file=sys.stderr)
+        return 130

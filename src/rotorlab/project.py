@@ -1,35 +1,60 @@
 """Start a project outside the repository, from the repository's own files."""
 
-import re
+import tempfile
 from pathlib import Path
 
 from dulwich import porcelain
 
+from rotorlab.config.settings import STARTER
 from rotorlab.errors import RotorlabError
 
-PATTERNS = (
-    *("notebooks/*.ipynb", "dvc.yaml", "params.yaml", "manifests/README.md"),
+PIPELINE = ("notebooks/*.ipynb", "dvc.yaml")
+OTHERS = (
+    *("params.yaml", "manifests/README.md"),
     *(".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore", ".gitattributes"),
+)
+FIRST_NOTEBOOKS = (
+    *("01_download", "02_segment_and_noise", "03_train_didam", "03_train_mcvsattn"),
+    *("03_train_msdcan", "04_ablations", "05_robustness", "06_figures"),
 )
 
 
 def init(folder: Path | str) -> list[Path]:
     """Gives the files written. If any of them is there already, it writes nothing."""
-    folder, package = Path(folder), Path(__file__).parent
-    # A wheel carries the files. An editable install finds them in the checkout.
-    source = package / "starter" if (package / "starter").is_dir() else package.parents[1]
-    files = {folder / path.relative_to(source): path for p in PATTERNS for path in source.glob(p)}
+    files = _copies(Path(folder), (*PIPELINE, *OTHERS))
     for target in files:
         blocked = next((p for p in target.parents if p.exists() and not p.is_dir()), target)
         if blocked.exists() or blocked.is_symlink():
             raise RotorlabError(f"{blocked} exists, so nothing was written; choose a new folder")
-    for target, path in files.items():
-        content = path.read_bytes()
-        if path.name == "dvc.yaml":  # the code is installed, and not part of the new project
-            content = re.sub(rb"(?m)^ *- src/.*\n", b"", content)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with target.open("xb") as file:
-            file.write(content)
-    if not (folder / ".git").exists():  # DVC works inside a git repository
+    _write(files)
+    if not Path(folder, ".git").exists():  # DVC works inside a git repository
         porcelain.init(folder).close()
     return list(files)
+
+
+def upgrade(folder: Path | str) -> Path:
+    """Give a project this version's notebooks and dvc.yaml. Gives the folder that has its old ones.
+
+    Notebooks that the user has added stay where they are.
+    """
+    folder = Path(folder).absolute()
+    if not (folder / "params.yaml").is_file() or folder.samefile(STARTER):
+        raise RotorlabError(f"{folder}: it is not a project that `rotorlab init` made")
+    files = _copies(folder, PIPELINE)
+    kept = Path(tempfile.mkdtemp(prefix="before_upgrade_", dir=folder))
+    first_version = (folder / "notebooks" / f"{name}.ipynb" for name in FIRST_NOTEBOOKS)
+    for path in filter(Path.exists, {*files, *first_version, folder / "dvc.lock"}):
+        path.rename(kept / path.name)
+    _write(files)
+    return kept
+
+
+def _copies(folder: Path, patterns: tuple[str, ...]) -> dict[Path, Path]:
+    return {folder / path.relative_to(STARTER): path for p in patterns for path in STARTER.glob(p)}
+
+
+def _write(files: dict[Path, Path]) -> None:
+    for target, path in files.items():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with target.open("xb") as file:
+            file.write(path.read_bytes())

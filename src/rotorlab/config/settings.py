@@ -147,6 +147,8 @@ def _parse(content: bytes) -> tuple[Params, dict[str, Section]]:
     for user, names in users.items():
         for name in names:
             check_name(name, sections, key_name(user))
+    for name in {*sections} & {"recordings", "summary", "quickstart", "any_study"}:
+        raise RotorlabError(f"{key_name(name)}: a notebook has this name; choose another")
     for name in sections:
         for profile in params.profiles:
             layered = Settings(Path(), profile, params, sections).study(name)

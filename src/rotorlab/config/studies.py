@@ -89,6 +89,11 @@ class Study:
                     parts[name] = part.under(f"{layer.where}experiments.{name}.", keys)
         return parts
 
+    @property
+    def parts(self) -> list[Self]:
+        """Its experiments, or itself if it has none."""
+        return list(self.experiments.values()) or [self]
+
     def setups(self) -> Iterator[tuple[Section, Setup]]:
         """Checked settings for each point of the sweeps, with the values that were swept."""
         stated, lists = self.stated, {}

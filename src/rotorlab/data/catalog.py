@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rotorlab.config.schema import Setup
 from rotorlab.config.settings import Settings, nearest_settings
-from rotorlab.config.studies import Study
 from rotorlab.data import simulator
 from rotorlab.data.public import cwru, cwru_ends, hit_sm, mfpt, packaged, phm09, xjtu
 from rotorlab.data.recordings import Dataset
@@ -43,34 +41,6 @@ def load_part(
             source, conditions["channels"] = narrowed, None
         source = source.load(name, settings.download_folder)
     return source.select(**conditions) if conditions else source
-
-
-def sources(study: Study, setup: Setup) -> dict[str, Source | Dataset]:
-    """Each of a study's data sets by its name: its source, or the data set if it is loaded."""
-    found: dict[str, Source | Dataset] = {}
-    settings, where = study.settings, study.where("datasets")
-    for given in setup.datasets:
-        if not isinstance(given, str | Path | Dataset):
-            raise RotorlabError(f"{where}: give a name, a manifest's path or an rl.Dataset")
-        name, source = (
-            (given.name, given)
-            if isinstance(given, Dataset)
-            else source_of(given, settings, setup.cwru_loads_hp, where)
-        )
-        if found.setdefault(name, source) is not source:
-            advice = "rename one with dataclasses.replace(data, name=...)"
-            raise RotorlabError(f"{where}: two data sets are called '{name}'; {advice}")
-    if not found:
-        raise RotorlabError(f"{where}: name at least one data set")
-    for name in setup.windows.length_for.keys() - found.keys():
-        source_of(name, settings, where=study.where("windows", "length_for"))
-    healthy = {number - cwru.FIRST_FILE["healthy"] for number in settings.params.cwru_healthy_files}
-    if "cwru" in found and not healthy & set(setup.cwru_loads_hp):
-        raise RotorlabError(
-            f"{study.where('cwru_loads_hp')}: cwru_healthy_files has no file at these loads; add "
-            f"{cwru.FIRST_FILE['healthy'] + setup.cwru_loads_hp[0]} to it"
-        )
-    return found
 
 
 def source_of(

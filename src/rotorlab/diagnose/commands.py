@@ -23,7 +23,7 @@ def _diagnose(files: list[str], as_json: bool, report: str | None, **settings: o
     diagnoser, sections, failed = Diagnoser(**settings), [], False  # type: ignore[arg-type]
     if page:
         from rotorlab.diagnose import page as html
-        from rotorlab.report.pages import html_page
+        from rotorlab.report.html import html_page
     for file in (file for name in files for file in _expanded(name)):
         try:
             result = diagnoser(file)

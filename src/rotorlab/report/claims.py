@@ -1,7 +1,7 @@
 """The scoreboard: the papers' claims in published.csv, joined to our runs.
 
-A row there is an accuracy in per cent or, if `ahead_of` names rivals, a ranking, whose figure is
-the lead in points over the rival, and at the SNR, where it is least sure. With `from_snr_db`,
+A row there is an accuracy in per cent or, if `ahead_of` names other models, a ranking, whose figure is
+the lead in points over the other model, and at the SNR, where it is least sure. With `from_snr_db`,
 it ranks how little accuracy is lost from that SNR. An ablation is written `model/variant`.
 """
 
@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rotorlab.report.style import snr_label
+from rotorlab.report.labels import snr_label
 from rotorlab.report.tables import half_interval, snr_order
 from rotorlab.training.results import Results
 
 TOLERANCE = 2.0  # points of accuracy
 VERDICTS = ("reproduced", "exceeded", "not reproduced", "not comparable", "not measured")
+HELD = ["reproduced", "exceeded"]
 RULE = (
     f"An accuracy is **reproduced** if our mean is within {TOLERANCE:g} points of the published "
     "one, **exceeded** if it is higher still, and otherwise **not reproduced**. A ranking is "
@@ -47,26 +48,29 @@ def published() -> pd.DataFrame:
 
 
 def published_accuracies(table: pd.DataFrame) -> pd.DataFrame:
-    """`snr_db` and `published`, from the paper's main result for the data set of these runs."""
-    first, rows = table.iloc[0], published()
-    rows = rows[(rows["model"] == first["study"]) & (rows["dataset"] == first["dataset"])]
+    """`snr_db`, `SNR` and `published`, from the paper's main result for the data set of these runs."""
+    rows, real = published(), table[~table["simulated"].astype(bool)][:1]
+    rows = rows[rows["model"].isin(real["study"]) & rows["dataset"].isin(real["dataset"])]
     rows = rows[(rows["ahead_of"] == "") & ~rows["source"].str.contains("bound")]
     rows = rows.drop_duplicates("snr_db")
-    return rows.assign(snr_db=[_snrs(text)[0] for text in rows["snr_db"]])
+    snrs = [_snrs(text)[0] for text in rows["snr_db"]]
+    return rows.assign(snr_db=snrs, SNR=[*map(snr_label, snrs)])
 
 
 def scoreboard(results: Results) -> pd.DataFrame:
     """claims.csv: one row per claim of the studies in `results`."""
     claims = published()
-    claims = claims[claims["study"].isin(results.table["study"])]
-    real = results.where(simulated=False)
-    return pd.DataFrame(_judge(claim, real) for claim in claims.itertuples()).round(2)
+    claims = claims[claims["study"].isin([*results.table["study"], *results.left_out["study"]])]
+    real = results.where(simulated=False, sweep=None, noise=["white", "none"])
+    real = real.where(protocol=["time_split", "unseen_recording"])
+    rows = [_judge(claim, real) for claim in claims.itertuples()]
+    return pd.DataFrame(rows, columns=None if rows else ["study", "dataset", "verdict"]).round(2)
 
 
 def _judge(claim: Any, results: Results) -> dict[str, Any]:
     results = results.where(study=claim.study, dataset=claim.dataset, regime=claim.regime)
     cases = list(product(_snrs(claim.snr_db), claim.ahead_of.split() or [None]))
-    measures = [m for snr, rival in cases if (m := _measure(results, claim, snr, rival))]
+    measures = [m for snr, other in cases if (m := _measure(results, claim, snr, other))]
     ours = low = high = np.nan
     verdict, reasons = "not measured", []
     if measures:
@@ -103,14 +107,16 @@ def _judge(claim: Any, results: Results) -> dict[str, Any]:
     }
 
 
-def _measure(results: Results, claim: Any, snr_db: float, rival: str | None) -> Measure | None:
+def _measure(results: Results, claim: Any, snr_db: float, other: str | None) -> Measure | None:
     """An accuracy, or one lead: a signed sum of accuracies, paired by seed."""
-    models = [(1, claim.model), *([(-1, rival)] if rival else [])]
+    models = [(1, claim.model), *([(-1, other)] if other else [])]
     levels = [(1, snr_db), *((-1, snr) for snr in _snrs(claim.from_snr_db))]
     terms, tables = [], []
     for (sign, name), (level_sign, snr) in product(models, levels):
         model, _, variant = name.partition("/")
         rows = results.where(model=model, variant=variant or "full", snr_db=snr).table
+        if rows["seed"].duplicated().any():  # several experiments, and none is plainly the paper's
+            return None
         terms.append(sign * level_sign * 100 * rows.set_index("seed")["accuracy"])
         tables.append(rows)
     values = pd.concat(terms, axis=1).dropna().sum(axis=1)
@@ -129,7 +135,7 @@ def _differences(claim: Any, rows: pd.DataFrame) -> list[str]:
     reasons = [claim.caveat] if claim.caveat else []
     rows = rows.assign(train_per_class=rows["n_train"] // rows["n_classes"])
     for column, stated in PROTOCOLS[claim.study].items():
-        if (used := rows[column].iloc[0]) != stated:
+        if (used := rows[column].fillna(0).iloc[0]) != stated:
             shortened = column == "epochs" and used < stated
             reasons.append(
                 f"shortened training ({used} of {stated} epochs)"
@@ -147,11 +153,11 @@ def _snrs(text: str) -> list[float]:
 def _wording(claim: Any) -> str:
     snrs = [snr_label(snr) for snr in _snrs(claim.snr_db)]
     where = snrs[0] if len(snrs) == 1 else f"{snrs[0]} to {snrs[-1]}"
-    rivals = ", ".join(claim.ahead_of.split())
+    others = ", ".join(claim.ahead_of.split())
     if claim.from_snr_db:
-        return f"{claim.model} loses less than {rivals} from {claim.from_snr_db} dB to {where}"
-    if rivals:
-        return f"{claim.model} beats {rivals} ({where})"
+        return f"{claim.model} loses less than {others} from {claim.from_snr_db} dB to {where}"
+    if others:
+        return f"{claim.model} beats {others} ({where})"
     return f"{claim.model} ({where}{', augmented' if claim.regime == 'augmented' else ''})"
 
 
@@ -163,6 +169,8 @@ def tally(board: pd.DataFrame) -> pd.DataFrame:
 
 
 def for_reading(board: pd.DataFrame) -> pd.DataFrame:
+    """With the claims that failed first."""
+
     def figure(value: float, unit: str) -> str:
         return "" if np.isnan(value) else f"{value:{'' if unit == 'per cent' else '+'}.2f}"
 
@@ -176,5 +184,22 @@ def for_reading(board: pd.DataFrame) -> pd.DataFrame:
             "95% interval": "" if np.isnan(row.ours) else f"{row.low:.1f}\xa0to\xa0{row.high:.1f}",
             "Verdict": row.verdict + (f": {row.reason}" if row.reason else ""),
         }
-        for row in board.itertuples()
+        for row in board.sort_values(
+            "verdict", key=lambda v: v != "not reproduced", kind="stable"
+        ).itertuples()
     )
+
+
+def in_brief(board: pd.DataFrame, model: str) -> str:
+    """How many of a paper's claims for its own model hold."""
+    judged = board[board["verdict"].isin([*HELD, "not reproduced"])]
+    if judged.empty:
+        return "None of its claims could be judged here."
+    kinds = {
+        "published accuracies": judged[judged["claim"].str.startswith(f"{model} (")],
+        "rankings of models": judged[judged["unit"] != "per cent"],
+    }
+    counts = (
+        f"{r['verdict'].isin(HELD).sum()} of its {len(r)} {k}" for k, r in kinds.items() if len(r)
+    )
+    return f"Of the claims that we could judge, {' and '.join(counts)} hold."

@@ -1,83 +1,107 @@
-"""Gather what a profile's stages made into reports/<profile>/."""
+"""Put a finished report in reports/, so that no published result is ever lost by accident."""
 
-import json
-import re
+import csv
+import filecmp
 import shutil
+import zipfile
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
-import pandas as pd
-
 from rotorlab.config.settings import Settings
-from rotorlab.report import front_page, pages, study_pages, tables
-from rotorlab.training.results import Results
-from rotorlab.training.store import archives
+from rotorlab.errors import RotorlabError
+
+PUBLISHED = "paper"  # the profile whose report is committed
+OUR_FOLDERS = ("figures", "tables", "studies", "notebooks", "runs")
 
 
-def publish(settings: Settings, results: Results, board: pd.DataFrame) -> None:
-    """Write the CSV files and the pages, and copy the figures, tables and notebooks."""
-    target = settings.report_folder
-    for kind in ("figures", "tables", "notebooks", "studies"):
-        (target / kind).mkdir(parents=True, exist_ok=True)
-    captions = _copy_stages(settings)
-    results.write_csv(target / "runs.csv")
-    for name, table in (("claims", board), ("left_out", results.left_out)):
-        table.to_csv(target / f"{name}.csv", index=False, lineterminator="\n")
-    _write(target / "metrics.json", json.dumps(_metrics(results), indent=2) + "\n")
-
-    front = front_page.blocks(settings, results, board)
-    _write_page(front, target / "README.md", target / "index.html", settings.profile)
-    papers = results.where(study=list(settings.params.studies))
-    for name in (*settings.params.studies, *settings.beyond):
-        if name == "rotornet":
-            blocks = study_pages.our_network(papers, captions)
-        elif name == "robustness":
-            blocks = study_pages.other_conditions(results.where(study=name), captions)
-        else:
-            blocks = study_pages.paper(results.where(study=name), board, captions)
-        path, blocks = target / "studies" / f"{name}.md", ["[All results](../README.md)", *blocks]
-        _write_page(blocks, path, path.with_suffix(".html"), front_page.PAGES[name])
-
-    if settings.published_folder.parent == target:
-        for study, keys in results.table.groupby("study")["key"]:
-            # A template learnt from few or clean windows can be an excerpt of a recording.
-            # The report draws those of DIDAM's study, which average many.
-            without = () if study == "didam" else ("templates",)
-            archive = settings.published_folder / f"{study}.zip"
-            archives.pack(settings.store_folder, keys, archive, without)
+def page_folder(settings: Settings, name: str) -> Path:
+    """Where a notebook's stage keeps its outputs."""
+    return settings.build_folder / ("beyond" if name in settings.beyond else "pages") / name
 
 
-def _copy_stages(settings: Settings) -> dict[str, str]:
-    """Gives the caption of each figure and table."""
-    stages = [settings.stage_folder(stage) for stage in front_page.STAGES]
-    for study in settings.params.studies:
-        stages += [settings.stage_folder(stage, study) for stage in study_pages.STAGES]
-    stages += [settings.stage_folder("robustness", part) for part in settings.beyond]
-    captions: dict[str, str] = {}
-    for stage in stages:
-        for path in stage.glob("*/*"):
-            shutil.copyfile(path, settings.report_folder / path.parent.name / path.name)
-        if (path := stage / "captions.json").is_file():
-            captions |= json.loads(path.read_text(encoding="utf-8"))
-    return captions
+def gather(settings: Settings, folder: Path) -> None:
+    """Copy every page with its figures and tables into `folder`, and note which runs they hold."""
+    keys = []
+    for name in ("recordings", *settings.study_names):
+        source = page_folder(settings, name)
+        for kind in (path for path in source.iterdir() if path.is_dir()):
+            shutil.copytree(kind, folder / kind.name, dirs_exist_ok=True)
+        if (source / "runs.zip").is_file():
+            keys += (source / "keys.txt").read_text("utf-8").split()
+            if settings.profile == PUBLISHED:
+                (folder / "runs").mkdir(exist_ok=True)
+                shutil.copyfile(source / "runs.zip", folder / "runs" / f"{name}.zip")
+    (folder.parent / "keys.txt").write_text("\n".join(keys), "utf-8")
 
 
-def _write_page(blocks: list[str], as_markdown: Path, as_html: Path, title: str) -> None:
-    """Twice, because GitHub renders only Markdown, and a browser only HTML."""
-    markdown = "\n\n".join(blocks) + "\n"
-    _write(as_markdown, markdown)
-    markdown = markdown.replace("](../README.md)", "](../index.html)")
-    markdown = re.sub(r"(\]\(studies/\w+)\.md\)", r"\1.html)", markdown)
-    _write(as_html, pages.markdown_page(markdown, f"rotorlab: {title}"))
+def publish(settings: Settings, replace: bool = False) -> str:
+    """Gives a message that says where the report is, and what it lacks."""
+    built, target = settings.build_folder / "report" / "site", settings.root / "reports"
+    if not (built / "index.html").is_file():
+        raise RotorlabError(f"{built}: there is no report; run `dvc repro` first")
+    target /= settings.profile
+    _recover(target)
+    lacking = _lacking(target, built) if settings.profile == PUBLISHED else Counter()
+    lines = [f"  {count:>5,} of {what}" for what, count in lacking.items()]
+    if lacking and not replace:
+        target = target.with_name(f"{PUBLISHED}.local")
+        lines.insert(
+            0, f"This report lacks runs that reports/{PUBLISHED} has, so that is unchanged:"
+        )
+        lines.append("To drop those runs and publish this report: rotorlab publish --replace")
+    elif lacking:
+        lines.insert(0, f"These runs were dropped from reports/{PUBLISHED}:")
+    _swap_in(built, target)
+    return "\n".join([*lines, f"The report is reports/{target.name}/index.html"])
 
 
-def _write(path: Path, text: str) -> None:
-    path.write_text(text, encoding="utf-8", newline="\n")
+def _lacking(published: Path, built: Path) -> Counter[str]:
+    """The published runs that the new report does not have, counted by study, data and model."""
+    names = {}
+    for archive in published.glob("runs/*.zip"):
+        try:
+            with zipfile.ZipFile(archive) as packed:
+                names |= {Path(name).stem: archive.name for name in packed.namelist()}
+        except (zipfile.BadZipFile, NotImplementedError, ValueError):
+            names[archive.name] = f"{archive.name}, which is damaged"
+    with suppress(FileNotFoundError), (published / "runs.csv").open(encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            names[row.get("key") or ""] = (
+                f"{row.get('study')}: {row.get('model')} on {row.get('dataset')}"
+            )
+    present = set((built.parent / "keys.txt").read_text("utf-8").split())
+    return Counter(what for key, what in names.items() if key not in present)
 
 
-def _metrics(results: Results) -> dict[str, float]:
-    """Mean accuracies, for `dvc metrics diff`."""
-    table = tables.with_labels(results.table)
-    names = table[["study", "dataset", "model", "variant", "regime", "SNR"]].agg("/".join, axis=1)
-    more = table[["protocol", "train_noise", "noise", "scaling"]].agg("/".join, axis=1)
-    names = names.where(table["study"] != "robustness", names + "/" + more)
-    return table["accuracy"].groupby(names, sort=False).mean().round(4).to_dict()
+def _swap_in(built: Path, target: Path) -> None:
+    """The old report stays whole until the new one is, and comes back if anything goes wrong."""
+    new, old = _beside(target, "new"), _beside(target, "old")
+    files = [path.relative_to(built) for path in built.rglob("*") if path.is_file()]
+    present = [path.relative_to(target) for path in target.rglob("*") if path.is_file()]
+    others = [path for path in {*present} - {*files} if path.parts[0] not in OUR_FOLDERS]
+    same, *_ = filecmp.cmpfiles(built, target, files, shallow=False)
+    if len(same) + len(others) == len(present) and len(same) == len(files):
+        return
+    try:
+        shutil.copytree(built, new, copy_function=shutil.copyfile)
+        for path in others:  # the user's own files
+            (new / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(target / path, new / path)
+        if target.exists():
+            target.rename(old)
+        new.rename(target)
+    finally:
+        _recover(target)
+
+
+def _recover(target: Path) -> None:
+    """Undo half a swap, and clear away the rest."""
+    if _beside(target, "old").exists() and not target.exists():
+        _beside(target, "old").rename(target)
+    for leftover in ("new", "old"):
+        shutil.rmtree(_beside(target, leftover), ignore_errors=True)
+
+
+def _beside(target: Path, suffix: str) -> Path:
+    return target.with_name(f".{target.name}.{suffix}")

@@ -1,14 +1,15 @@
-"""How every figure looks, and what things are called in it."""
+"""How every figure looks."""
 
+import io
 import math
-import re
-import zlib
 from typing import Any
 
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from rotorlab.report.tables import interval
 
 WIDTH_IN = 7.2  # a journal's two columns
 PALETTE = sns.color_palette("colorblind").as_hex()
@@ -35,9 +36,10 @@ LOOKS = {
     "envelope": (7, "d"),
     "rotornet": (10, "*"),
 }
-TITLES = {"msdcan": "MSDCAN", "didam": "DIDAM with NALF", "mcvsattn": "MC-VSAttn"}
+COLOURS = [*PALETTE, "black"]
+SPARE_COLOURS = (3, 2, 4, 1, 5, 9, 7, 6, 0, 8, 10)
 MARKERS = "os^vDP<>Xph*d"
-SCORES = {"accuracy": "Accuracy", "precision": "Precision", "recall": "Recall", "f1": "F1"}
+DASHES = {"matched": "-", "augmented": "--", "clean": ":"}
 
 sns.set_theme(
     context="paper",
@@ -48,11 +50,52 @@ sns.set_theme(
 )
 
 
-def look(model: str) -> dict[str, Any]:
-    """A model's `color` and `marker`. One that is not in LOOKS gets them from its name."""
-    number = zlib.crc32(model.encode())
-    colour, marker = LOOKS.get(model, (number % len(PALETTE), MARKERS[number % len(MARKERS)]))
-    return {"color": [*PALETTE, "black"][colour], "marker": marker}
+class Plot(Figure):
+    """A figure that shows itself in a notebook, without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        file = io.BytesIO()
+        self.savefig(file, format="png", dpi=110)
+        return file.getvalue()
+
+
+def looks(rows: pd.DataFrame, hue: str = "line") -> dict[str, Any]:
+    """Arguments for `sns.pointplot`, for rows from `tables.named`.
+
+    A model keeps its colour and marker in every figure, and its regime sets the dashes. Variants,
+    and models of other names, take the colours that are left.
+    """
+    lines = rows.drop_duplicates(hue)
+    kinds = list(zip(lines["model"], lines["variant"], lines["sweep"].fillna(""), strict=True))
+    chosen: dict[tuple, tuple[int, str]] = {}
+    for kind in sorted(kinds, key=lambda kind: kind[0] not in LOOKS or kind[1] != "full"):
+        usual, taken = LOOKS.get(kind[0]), [colour for colour, _ in chosen.values()]
+        if not usual or usual[0] in taken:
+            colour = min(SPARE_COLOURS, key=taken.count)
+            usual = colour, MARKERS[len(chosen) % len(MARKERS)]
+        chosen.setdefault(kind, usual)
+    return {
+        "hue": hue,
+        "hue_order": list(lines[hue]),
+        "palette": [COLOURS[chosen[kind][0]] for kind in kinds],
+        "markers": [chosen[kind][1] for kind in kinds],
+        "linestyles": [DASHES[regime] for regime in lines["regime"]],
+        "errorbar": interval,
+        "linewidth": 1.2,
+        "markersize": 4,
+    }
+
+
+def legend_beside(figure: Figure, **keywords: Any) -> None:
+    """One legend for the whole figure, in place of the one that seaborn gives each panel."""
+    entries = {}
+    for ax in figure.axes:
+        if legend := ax.get_legend():
+            texts = (text.get_text() for text in legend.get_texts())
+            entries |= dict(zip(texts, legend.legend_handles, strict=True))
+            legend.remove()
+    keywords = {"loc": "outside right center", "handlelength": 2.5} | keywords
+    figure.legend(entries.values(), entries.keys(), **keywords)
 
 
 def panels(
@@ -61,7 +104,7 @@ def panels(
     """A figure of `count` panels, each `height_in` high."""
     columns = min(count, columns)
     rows = math.ceil(count / columns)
-    figure = Figure(figsize=(WIDTH_IN, rows * height_in + extra_in), layout="constrained")
+    figure = Plot(figsize=(WIDTH_IN, rows * height_in + extra_in), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
     for index, spare in enumerate(axes[count:], start=count):
         spare.remove()
@@ -69,30 +112,6 @@ def panels(
     return figure, axes[:count]
 
 
-def dataset_label(name: str, simulated: bool) -> str:
-    return f"{name} (simulated)" if simulated else name
-
-
-def data_of(table: pd.DataFrame) -> str:
-    """The label of the one data set that these rows of runs.csv come from."""
-    return dataset_label(table["dataset"].iloc[0], table["simulated"].iloc[0])
-
-
 def literal(text: str) -> str:
     """A user's text for a figure, where dollar signs would start an equation."""
     return text.replace("$", r"\$")
-
-
-def code(text: str) -> str:
-    """A user's text for Markdown, as code that nothing inside it can end."""
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
-
-
-def snr_label(snr_db: float | None) -> str:
-    return "no noise" if snr_db is None or math.isnan(snr_db) else f"{snr_db:g} dB"
-
-
-def at_snr(snr_db: float | None) -> str:
-    label = snr_label(snr_db)
-    return "without noise" if label == snr_label(None) else f"at {label}"

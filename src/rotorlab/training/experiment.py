@@ -65,8 +65,7 @@ def evaluate(
     if "model" in keys and keys["model"] != study["model"]:
         study = study.without("options", "ablations")  # they were for another model
     study = replace(study, settings=study.settings.changed("evaluate", **project))
-    parts = study.experiments.values() if study.experiments else [study]
-    planned = plan.runs_of(*(part.under(WHERE, keys) for part in parts))
+    planned = plan.runs_of(*(part.under(WHERE, keys) for part in study.parts))
     if keep_weights:
         planned = [replace(item, run=replace(item.run, keep_weights=True)) for item in planned]
     return engine.execute(planned, study.settings, dry_run)

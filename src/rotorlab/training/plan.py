@@ -12,14 +12,13 @@ from rotorlab.config.schema import BORROWED, EQUAL, FULL, OURS, RotorNetRecipe, 
 from rotorlab.config.settings import Settings
 from rotorlab.config.studies import Study
 from rotorlab.config.validation import key_name
-from rotorlab.data import catalog
 from rotorlab.data.recordings import Dataset
-from rotorlab.data.windows import interference, protocols
-from rotorlab.data.windows.splits import Windowing
+from rotorlab.data.windows import interference
 from rotorlab.data.windows.task import Task
 from rotorlab.errors import RotorlabError
 from rotorlab.models import registry
 from rotorlab.training.candidates import Candidate, candidates
+from rotorlab.training.datasets import Data, sources, windowing
 from rotorlab.training.parallel import gpus
 from rotorlab.training.run import Recipe, Run
 
@@ -52,7 +51,7 @@ def runs_of(*studies: Study) -> list[Planned]:
     planned: list[Planned] = []
     data = Data()
     for study in studies:
-        for part in study.experiments.values() or [study]:
+        for part in study.parts:
             for candidate in candidates(part):
                 planned += _runs(candidate, data)
     return planned
@@ -78,12 +77,12 @@ def check(settings: Settings) -> None:
     names = set()
     for profile, name in product(settings.params.profiles, settings.study_names):
         study = replace(settings, profile=profile).study(name)
-        for part in study.experiments.values() or [study]:
+        for part in study.parts:
             for candidate in candidates(part):
                 names.add(candidate.name)
                 list(candidate.versions())
                 for _, setup in candidate.study.setups():
-                    catalog.sources(candidate.study, setup)
+                    sources(candidate.study, setup)
     for name, options in settings.params.models.items():
         if name not in names:
             model = registry.find(name, key_name("models"), settings.root)
@@ -104,39 +103,6 @@ def as_written(value: Any, of_model: bool = False) -> Any:
 
 def rotornet_recipe(chosen: RotorNetRecipe | None = None, **changes: Any) -> Recipe:
     return Recipe(1, anneal=True, crops=True, **(chosen or RotorNetRecipe()).model_dump() | changes)
-
-
-class Data:
-    """Loads each data set once, and splits it once."""
-
-    def __init__(self) -> None:
-        self.loaded: dict[str, Dataset] = {}
-        self.splits: dict[tuple, dict[str, Dataset]] = {}
-
-    def of(self, study: Study, setup: Setup) -> list[Dataset]:
-        datasets = []
-        for name, source in catalog.sources(study, setup).items():
-            given = id(source) if isinstance(source, Dataset) else source
-            key = repr((name, given, setup.select, setup.train_on, setup.test_on))
-            if key not in self.loaded:
-                dataset = catalog.load_part(name, source, study.settings, setup.select)
-                if setup.train_on or setup.test_on:
-                    dataset = dataset.split(train=setup.train_on, test=setup.test_on)
-                self.loaded[key] = dataset
-            datasets.append(self.loaded[key])
-        return datasets
-
-    def folds(self, dataset: Dataset, protocol: str | None, seed: int) -> dict[str, Dataset]:
-        """By name. Each seed has its own split of the bearings."""
-        key = id(dataset), protocol, seed if protocol == "unseen_bearing" else 0
-        if key not in self.splits:
-            if protocol == "unseen_bearing":
-                self.splits[key] = {f"split {seed}": protocols.unseen_bearing(dataset, seed)}
-            elif protocol in ("unseen_load", "unseen_speed"):
-                self.splits[key] = protocols.unseen_condition(dataset, protocol)
-            else:
-                self.splits[key] = {"": protocols.shuffled(dataset) if protocol else dataset}
-        return self.splits[key]
 
 
 def _runs(candidate: Candidate, data: Data) -> Iterator[Planned]:
@@ -162,14 +128,6 @@ def _runs(candidate: Candidate, data: Data) -> Iterator[Planned]:
                     raise RotorlabError(f"{study.where()}: one model has over {MAX_RUNS:,} runs")
                 name = setup.part_of or study.name
                 yield Planned(name, candidate.name, variant, run, fold, swept, dataset)
-
-
-def windowing(setup: Setup, dataset: Dataset) -> Windowing:
-    """How a study cuts one of its data sets."""
-    windows = setup.windows
-    length = windows.length_for.get(dataset.name, windows.length)
-    length = max(2, round(windows.seconds * dataset.rate_hz)) if windows.seconds else length
-    return Windowing(length, windows.train, windows.validation, windows.test, windows.overlap)
 
 
 def _noises(setup: Setup, regime: str, compared: bool) -> list[tuple[tuple, tuple]]:

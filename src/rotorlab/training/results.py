@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -63,6 +64,18 @@ class Results:
             pd.DataFrame(left_out, columns=LEFT_OUT).drop_duplicates("key", ignore_index=True),
         )
 
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        """The tables in a report's folder, or in a page's. They have none of the arrays."""
+        if not (folder / "runs.csv").is_file():
+            raise RotorlabError(f"{folder / 'runs.csv'}: not found; run `dvc repro` first")
+        types = dict.fromkeys([*LEFT_OUT, "commit", "setup", "sweep", "fold"], str) | TYPES
+        table, left_out = (
+            pd.read_csv(folder / name, dtype=types, keep_default_na=False, na_values=[""])
+            for name in ("runs.csv", "left_out.csv")
+        )
+        return cls(table, left_out=left_out)
+
     def __add__(self, other: Self) -> Self:
         tables = [table for table in (self.table, other.table) if len(table)] or [self.table]
         return type(self)(
@@ -106,7 +119,7 @@ class Results:
         return self.runs[self.table["key"].iloc[0]]
 
     def stack(self, name: str) -> np.ndarray:
-        """One array of every row that has it, along a new first axis.
+        """One array of every row that has it in the first one's shape, along a new first axis.
 
         `name` is `history/<value>`, `confusion`, `predictions`, or for the first seed `labels`,
         `embedding` and what the model's `inspect` gave.
@@ -117,7 +130,7 @@ class Results:
             for path in (name, f"{index}/{name}")
             if path in self.outcomes[key].arrays
         ]
-        return np.stack(found) if found else np.empty(0)
+        return np.stack([a for a in found if a.shape == found[0].shape]) if found else np.empty(0)
 
     def history(self) -> pd.DataFrame:
         """One row per row of `table` and epoch, with the loss and all else that was recorded."""

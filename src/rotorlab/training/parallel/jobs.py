@@ -41,7 +41,9 @@ class Job:
     n_bytes: int
     on_host: bool = False  # it would keep a GPU's other streams waiting
     kind: str | None = None  # the same for runs of the same network; None if it cannot be pickled
-    code: tuple[tuple[str, str], ...] = ()  # the modules of rotorlab that it uses, with their versions
+    code: tuple[
+        tuple[str, str], ...
+    ] = ()  # the modules of rotorlab that it uses, with their versions
 
 
 def jobs_of(runs: Mapping[str, Run]) -> dict[str, Job]:

@@ -1,6 +1,7 @@
 import ipaddress
 import os
 import socket
+import sys
 
 import pytest
 import torch
@@ -26,6 +27,21 @@ def offline(monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.delenv("ROTORLAB_MIRROR", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """Each test starts outside any project, with an empty store, and its imports stay its own."""
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("ROTORLAB_HOME", str(folder))
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield folder
+    for name, module in list(sys.modules.items()):
+        if str(getattr(module, "__dict__", {}).get("__file__")).startswith(
+            str(tmp_path_factory.getbasetemp())
+        ):
+            del sys.modules[name]
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Small projects, data sets and runs for the tests."""
 
 import pkgutil
+import re
 from pathlib import Path
 
 import numpy as np
@@ -48,26 +49,40 @@ TINY = {
         "rotornet": None,
     },
 }
-ROBUSTNESS = {
-    "models": ["wdcnn", "rotornet"],
-    "datasets": {
-        "noise": "sim_gear",
-        "unseen_load": None,
-        "unseen_speed": "sim_speeds",
-        "unseen_bearing": "sim_bearing",
+BEYOND = {
+    "rotornet": {
+        "datasets": ["sim_gear"],
+        "snr_db": [4],
+        "rotornet": {"steps": 4, "batch_size": 8},
     },
-    "windows": {"train": 6, "validation": 0, "test": 4},
-    "bearings": {"train": 4, "test": 2, "splits": 2, "network_splits": 1, "batch_size": 2},
-    "seeds": 1,
-    "steps": 2,
-    "batch_size": 8,
+    "robustness": {
+        "model": ["wdcnn", {"model": "rotornet", "recipe": ["rotornet", "standard"]}],
+        "datasets": ["sim_gear"],
+        "windows": {"train": 6, "validation": 0, "test": 4},
+        "seeds": 1,
+        "steps": 2,
+        "batch_size": 8,
+        "experiments": {
+            "unseen_load": None,
+            "unseen_speed": {"datasets": ["sim_speeds"]},
+            "unseen_bearing": {
+                "datasets": ["sim_bearing"],
+                "windows": {"train": 4, "test": 2},
+                "batch_size": 2,
+                "seeds": 1,
+                "baselines": {"envelope": {"seeds": 2}},
+            },
+        },
+    },
 }
+# Keywords of `rl.evaluate` for a run of a fraction of a second.
+BRIEF = {"windows": {"train": 12, "validation": 0, "test": 6}, "seeds": 1, "epochs": 3}
 
 
 def make_project(folder):
     folder.mkdir(exist_ok=True)
     (folder / "params.yaml").write_bytes((REPOSITORY / "params.yaml").read_bytes())
-    edit(folder, {"profiles.tiny": TINY | {"robustness": ROBUSTNESS}, "profile": "tiny"})
+    edit(folder, {"profiles.tiny": TINY | BEYOND, "profile": "tiny"})
     edit(folder, {"device": "cpu", "studies": ["didam"]})
     return folder
 
@@ -84,6 +99,17 @@ def edit(folder, changes):
             section = section.setdefault(parent, {})
         section[key] = value
     yaml.dump(params, folder / "params.yaml")
+
+
+def examples(page, language):
+    """The fenced blocks of a Markdown file."""
+    text = (REPOSITORY / page).read_text(encoding="utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, flags=re.DOTALL)
+
+
+def n_new(capsys):
+    """How many runs the latest `evaluate` said were new."""
+    return int(re.findall(r"(\d+) new", capsys.readouterr().err)[-1])
 
 
 def build(name, n_channels, n_classes, n_samples, **options):

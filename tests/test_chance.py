@@ -12,7 +12,7 @@ from rotorlab.config.settings import load_settings
 from rotorlab.data.windows import protocols
 from rotorlab.data.windows.splits import Windowing
 from rotorlab.data.windows.task import Task
-from rotorlab.training import plan, robustness
+from rotorlab.training import plan
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,10 @@ def runs_of(study, project):
     """A tiny version of the study, which trains long enough to learn the true labels."""
     windows = {"train": 16, "validation": 4 * (study != "msdcan"), "test": 16}
     if study == "robustness":
-        changes = {"steps": 40, "snr_db": 10, "augment_snr_db": [10, 20], "bearings.test": 6}
-        changes |= {"datasets.unseen_load": "sim_bearing", "models": ["rotornet"]}
+        changes = {"steps": 40, "snr_db": [10], "augment_snr_db": [10, 20], "model": "rotornet"}
+        changes |= {"recipe": "rotornet", "experiments.unseen_bearing.windows.test": 6}
+        changes |= {"experiments.unseen_load": {"datasets": ["sim_bearing"]}}
+        changes |= {"experiments.unseen_bearing.recipe": "standard"}
     else:
         changes = {"epochs": 8, "learning_rate": 0.001, "seeds": 1, "snr_db": [20]}
         changes |= {"compare_snr_db": [20], "rotornet": {"steps": 40, "batch_size": 16}}
@@ -60,7 +62,7 @@ def runs_of(study, project):
     settings = load_settings(root=project)
     if study != "robustness":
         return [item.run for item in plan.study_runs(settings, study)]
-    planned = robustness.study_runs(settings)
+    planned = plan.runs_of(settings.study(study))
     by_protocol = {
         (p.run.task.dataset.protocol, p.model): p.run for p in planned if p.variant == "full"
     }

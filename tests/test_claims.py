@@ -13,7 +13,7 @@ PAPER = load_settings("paper", REPOSITORY)
 
 def runs(study, model, snr_db, accuracies, **columns):
     """Rows of runs.csv, one per seed, as the paper profile would make them on cwru."""
-    chosen = PAPER.study(study)
+    _, chosen = next(PAPER.study(study).setups())
     return pd.DataFrame(
         {
             "study": study,
@@ -25,6 +25,8 @@ def runs(study, model, snr_db, accuracies, **columns):
             "seed": range(len(accuracies)),
             "accuracy": accuracies,
             "simulated": False,
+            **{"protocol": "time_split", "noise": "white", "train_noise": "white", "setup": model},
+            **{"scaling": "power", "sweep": None, "fold": None, "steps": 1},
             "reconstruction": RECONSTRUCTIONS.get(model),
             "n_classes": 10,
             "n_train": 10 * chosen.windows.train,
@@ -43,7 +45,7 @@ def judge(claim, *rows, dataset="cwru"):
 
 def test_every_claim_is_about_runs_that_the_paper_profile_makes():
     for claim in claims.published().itertuples():
-        study = PAPER.study(claim.study)
+        _, study = next(PAPER.study(claim.study).setups())
         names = {claim.study, *study.baselines}
         assert names <= set(MODELS)
         names |= {f"{claim.study}/{variant}" for variant in PAPER.params.ablations[claim.study]}
@@ -109,8 +111,11 @@ def test_a_loss_of_accuracy_is_ranked_between_two_snrs():
     assert judge(claim, *rows)["ours"] == 5
 
 
-@pytest.mark.parametrize("columns", [{"dataset": "phm09"}, {"simulated": True}])
-def test_stand_ins_and_simulations_settle_nothing(columns):
+@pytest.mark.parametrize(
+    "columns",
+    [{"dataset": "phm09"}, {"simulated": True}, {"protocol": "shuffled"}, {"sweep": "epochs=40"}],
+)
+def test_stand_ins_simulations_and_other_protocols_settle_nothing(columns):
     board = claims.scoreboard(Results(runs("msdcan", "msdcan", 5, [0.9], **columns), {}))
     assert set(board["verdict"]) == {"not measured"}
     assert board["ours"].isna().all()
@@ -118,7 +123,7 @@ def test_stand_ins_and_simulations_settle_nothing(columns):
 
 def test_tables_show_intervals_and_mark_reconstructions():
     table = pd.concat([runs("didam", m, -8, [0.80, 0.81, 0.82]) for m in ("didam", "rddan")])
-    assert tables.accuracy_by_snr(table).to_numpy().tolist() == [
+    assert tables.by_snr(table).to_numpy().tolist() == [
         ["didam", "matched", "81.00\xa0±\xa02.48"],
         ["rddan†", "matched", "81.00\xa0±\xa02.48"],
     ]

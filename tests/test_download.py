@@ -71,6 +71,14 @@ def test_a_failure_says_what_to_do_and_leaves_nothing(server, folder, behaviour,
     assert not list(folder.iterdir())
 
 
+def test_a_failure_lists_every_file_that_is_missing(server, folder):
+    server.script = ["good", "dead"]
+    files = [RemoteFile(name, server.file.url + name) for name in "abc"]
+    with pytest.raises(RotorlabError, match=r"^rig/b: .*404") as caught:
+        fetch(files, dict.fromkeys("abc", CHECKSUMS["a.mat"]), folder)
+    assert str(caught.value).splitlines()[1:] == [f"  {files[2].url} as {folder / 'c'}"]
+
+
 def test_no_network(server, folder):
     with socket.socket() as reserved:  # bound but not listening, so it refuses connections
         reserved.bind(("127.0.0.1", 0))

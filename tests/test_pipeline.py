@@ -1,6 +1,5 @@
-"""`dvc repro` and nbval, in a copy of the repository with a tiny profile."""
+"""`dvc repro` and nbval, in copies of the repository with a tiny profile."""
 
-import ast
 import json
 import os
 import re
@@ -16,23 +15,20 @@ import pandas as pd
 import psutil
 import pytest
 from ruamel.yaml import YAML
-from support import REPOSITORY, TINY, edit, make_project, write_manifest
+from support import BEYOND, REPOSITORY, TINY, edit, examples, make_project, write_manifest
 
-from rotorlab import fingerprint
-from rotorlab.stage import NOTEBOOKS
+from rotorlab import watch
+from rotorlab.config import load_settings
+from rotorlab.errors import one_line
 
-STAGES = YAML(typ="safe").load(REPOSITORY / "dvc.yaml")["stages"]
-PAPER_STAGES = [stage for stage in STAGES if stage != "manifest"]
-ENVIRONMENT = {
-    **os.environ,
-    "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
-}
+ENVIRONMENT = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
 REPRO = [sys.executable, "-m", "dvc", "repro"]
+ALWAYS = ("inputs", "publish")
 
 
 def clone(folder):
     make_project(folder)
-    for name in ("src", "notebooks", "manifests"):
+    for name in ("src", "notebooks"):
         shutil.copytree(REPOSITORY / name, folder / name)
     (folder / ".dvc").mkdir()
     for name in ("dvc.yaml", ".dvcignore", ".gitignore", ".dvc/config", ".dvc/.gitignore"):
@@ -42,20 +38,18 @@ def clone(folder):
 
 
 def run(command, folder, succeeds=True, **variables):
+    variables = os.environ | ENVIRONMENT | {"ROTORLAB_HOME": str(folder.parent)} | variables
     done = subprocess.run(
-        command,
-        cwd=folder,
-        env=ENVIRONMENT | variables,
-        capture_output=True,
-        encoding="utf-8",
-        timeout=900,
+        command, cwd=folder, env=variables, capture_output=True, encoding="utf-8", timeout=900
     )
     assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
     return done.stdout + done.stderr
 
 
 def stages_run(output):
-    return re.findall(r"Running stage '(\w+)@", output)
+    """Apart from the two that always run. A page's stage goes by its study."""
+    names = re.findall(r"Running stage '(\w+)@\w+(?:-(\w+))?'", output)
+    return [study or name for name, study in names if name not in ALWAYS]
 
 
 def entries(folder):
@@ -66,43 +60,48 @@ def scores(path):
     return pd.read_csv(path).drop(columns="train_seconds")
 
 
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
+    """Under the name `paper`, whose report is the one to protect."""
     folder = clone(tmp_path_factory.mktemp("pipeline") / "mon prôjet")
-    assert stages_run(run(REPRO, folder)) == PAPER_STAGES
+    edit(folder, {"profile": "paper", "profiles.paper": TINY | BEYOND})
+    assert {"recordings", "didam", "report"} <= {*stages_run(run(REPRO, folder))}
     return folder
 
 
 @pytest.mark.xdist_group("pipeline")
 class TestFinishedPipeline:
-    def test_a_second_repro_does_nothing(self, finished):
+    def test_a_second_repro_runs_no_notebook(self, finished):
         assert stages_run(run(REPRO, finished)) == []
 
     def test_the_report_is_whole_offline_and_labelled(self, finished):
-        report = finished / "reports" / "tiny"
+        report = finished / "reports" / "paper"
         pages = list(report.rglob("*.html"))
-        assert len(pages) == 2 + 6  # the front page and the study's, and the notebooks
+        assert {page.stem for page in pages} == {"index", "recordings", "didam"}
         for page in pages:
             html = page.read_text(encoding="utf-8")
             assert "<script" not in html
             assert str(finished) not in html
-            for link in re.findall(r'(?:src|href)="(?!data:|#)([^"]*)"', html):
-                assert (page.parent / link).exists(), link
-        assert "<math" in (report / "notebooks" / "didam_train.html").read_text(encoding="utf-8")
+            for link in re.findall(r'(?:src|href)="([^"]*)"', html):
+                assert f'id="{link[1:]}"' in html or (page.parent / link).exists(), link
+        assert "<math" in (report / "studies" / "didam.html").read_text(encoding="utf-8")
         assert "sim_gear (simulated)" in (report / "README.md").read_text(encoding="utf-8")
         table = pd.read_csv(report / "runs.csv", dtype=str)
-        assert set(table["simulated"]) == {"true"}
+        assert (set(table["simulated"]), set(table["mode"])) == ({"true"}, {"cpu"})
         assert set(table["model"]) == {"didam", "wdcnn"}
         assert set(table["variant"]) == {"full", "neither", "attention_only", "nalf_only", "both"}
+        metrics = json.loads((finished / "metrics/paper.json").read_bytes())
+        assert "didam/sim_gear/wdcnn/full/matched/4 dB" in metrics
 
     def test_a_killed_repro_keeps_its_runs_and_ends_with_the_same_scores(self, finished, tmp_path):
-        folder = clone(tmp_path)
-        train = [*REPRO, "train@tiny-didam"]
+        folder = clone(tmp_path / "project")
+        train = [*REPRO, "study@tiny-didam"]
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        # On one core the runs finish one by one, so the kill falls between them.
-        process = psutil.Popen(
-            train, cwd=folder, env={**ENVIRONMENT, "LOKY_MAX_CPU_COUNT": "1"}, **quiet
-        )
+        process = psutil.Popen(train, cwd=folder, env=os.environ | ENVIRONMENT, **quiet)
         while not entries(folder):
             assert process.poll() is None
             time.sleep(0.005)
@@ -113,101 +112,170 @@ class TestFinishedPipeline:
         process.wait()
         kept = entries(folder)
 
-        assert stages_run(run(train, folder)) == ["train"]
+        assert stages_run(run(train, folder)) == ["didam"]
         assert kept.items() < entries(folder).items()
-        path = "build/tiny/train/didam/runs.csv"
-        pd.testing.assert_frame_equal(scores(folder / path), scores(finished / path))
+        ours, theirs = folder / "build/tiny/pages", finished / "build/paper/pages"
+        pd.testing.assert_frame_equal(*(scores(f / "didam/runs.csv") for f in (ours, theirs)))
 
     def test_a_new_ablation_trains_only_its_own_run(self, finished):
         before = entries(finished)
         edit(finished, {"ablations.didam.narrow": {"width": 4}})
-        stages = ["download", "ablations", "robustness", "figures", "summary"]
-        assert stages_run(run(REPRO, finished)) == stages
+        assert stages_run(run(REPRO, finished)) == ["didam", "report"]
         assert before.items() < entries(finished).items()
         assert len(entries(finished)) == len(before) + 1
-        assert "narrow" in set(scores(finished / "reports/tiny/runs.csv")["variant"])
+        assert "narrow" in set(scores(finished / "reports/paper/runs.csv")["variant"])
 
-    def test_editing_a_figure_trains_nothing(self, finished):
-        before = entries(finished)
-        figure = finished / "reports/tiny/figures/didam_sim_gear_confusion_per_snr.png"
-        old = figure.read_bytes()
-        code = finished / "src/rotorlab/report/classes.py"
+    def test_a_report_with_fewer_runs_leaves_the_published_one_alone(self, finished):
+        """And one with no run at all of a study says so. An edit of a figure trains nothing."""
+        published, trained = contents(finished / "reports/paper"), entries(finished)
+        figure = "figures/didam_sim_gear_confusion_per_snr.png"
+        code = finished / "src/rotorlab/report/plots.py"
         code.write_bytes(code.read_bytes().replace(b'"Blues"', b'"Greens"'))
-        assert stages_run(run(REPRO, finished)) == ["figures", "summary"]
-        assert entries(finished) == before
-        assert figure.read_bytes() != old
+        changes = {"studies": ["didam", "msdcan"], "train_missing": False, "reuse_published": True}
+        edit(finished, changes | {"ablations.didam": {}})
+        shutil.rmtree(finished / "store")
 
-
-def test_git_ignores_the_demos_report_but_for_what_dvc_metrics_diff_reads(tmp_path):
-    paths = ["reports/demo/index.html", "reports/demo/metrics.json"]
-    assert run(["git", "check-ignore", *paths], clone(tmp_path)).split() == paths[:1]
+        assert "The report is reports/paper.local/index.html" in run(REPRO, finished)
+        assert (contents(finished / "reports/paper"), entries(finished)) == (published, {})
+        local = finished / "reports/paper.local"
+        assert (local / figure).read_bytes() != published[finished / "reports/paper" / figure]
+        assert scores(local / "runs.csv")["key"].nunique() == 3 < len(trained)
+        assert set(pd.read_csv(local / "left_out.csv")["study"]) == {"msdcan"}
+        assert "runs have not been trained" in (local / "studies/msdcan.md").read_text("utf-8")
 
 
 def test_a_mistake_in_params_stops_the_first_stage_with_one_line(tmp_path):
-    folder = clone(tmp_path)
+    folder = clone(tmp_path / "project")
     edit(folder, {"profile": "tinny"})
     output = run(REPRO, folder, succeeds=False)
     assert "error: params.yaml: profile: unknown profile 'tinny'; did you mean 'tiny'?" in output
     assert "Traceback" not in output
-    assert stages_run(output) == ["download"]
+    assert stages_run(output) == []
 
 
-@pytest.mark.xdist_group("nbval")
-def test_a_new_project_from_the_wheel_runs_a_manifest_and_notices_a_changed_file(tmp_path):
-    run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], REPOSITORY)
-    shutil.unpack_archive(next(tmp_path.glob("*.whl")), tmp_path / "site", "zip")
-    installed, folder = {"PYTHONPATH": str(tmp_path / "site")}, tmp_path / "mon prôjet"
-    assert (tmp_path / "site/rotorlab/starter/dvc.yaml").is_file()
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("import os; os._exit(9)", "notebooks/didam.ipynb: its kernel was killed"),
+        ("raise OSError(28, 'No space left on device')", "[Errno 28] No space left on device"),
+    ],
+)
+def test_a_killed_kernel_or_a_full_disk_is_one_line(code, message, project):
+    cell = {"cell_type": "code", "id": "a", "metadata": {"tags": ["parameters"]}, "source": code}
+    notebook = json.loads((REPOSITORY / "notebooks/any_study.ipynb").read_bytes())
+    notebook["cells"] = [cell | {"outputs": [], "execution_count": None}]
+    (project / "notebooks").mkdir()
+    (project / "notebooks/didam.ipynb").write_text(json.dumps(notebook), "utf-8")
+    command = [sys.executable, "-m", "rotorlab.stage", "page", "tiny", "didam"]
+    [line] = run(command, project, succeeds=False).splitlines()
+    assert line.startswith(f"error: {message}")
+
+
+def test_an_interruption_is_one_line(capsys):
+    def interrupted():
+        raise KeyboardInterrupt
+
+    assert one_line(interrupted) == 130
+    assert capsys.readouterr().err == "error: interrupted\n"
+
+
+def test_a_page_depends_on_recordings_placed_by_hand_and_on_a_models_helpers(project):
+    shutil.copytree(REPOSITORY / "notebooks", project / "notebooks")
+    files = [project / f"data/xjtu/20Hz/spurgear{depth:02d}.txt" for depth in (0, 2, 6, 10, 14)]
+    files += [project / "lab" / name for name in ("net.py", "parts/helper.py", "unused.py")]
+    for path in files:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("0\n", "utf-8")
+    files[5].write_text("def Net(*shape):\n    from .parts import helper\n", "utf-8")
+    mine = {"model": "lab.net:Net", "datasets": ["xjtu"]}
+    edit(project, {"mine": mine, "studies": ["didam", "mine"]})
+
+    def inputs():
+        watch.write_inputs(load_settings(root=project))
+        return {p.stem: p.read_bytes() for p in (project / "build/tiny/inputs").iterdir()}
+
+    before = inputs()
+    for index, pages in {1: {"mine", "recordings"}, 6: {"mine"}, 7: set()}.items():
+        files[index].write_text("1\n", "utf-8")
+        after = inputs()
+        assert {name for name in after if after[name] != before[name]} == pages
+        before = after
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """The environment of a user who has the wheel, and no checkout."""
+    folder = tmp_path_factory.mktemp("wheel")
+    run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], REPOSITORY)
+    shutil.unpack_archive(next(folder.glob("*.whl")), folder / "site", "zip")
+    assert (folder / "site/rotorlab/published/didam.zip").is_file()
+    return {"PYTHONPATH": str(folder / "site")}
+
+
+@pytest.mark.xdist_group("wheel")
+def test_a_new_project_runs_a_study_of_its_own_on_its_own_recordings(installed, tmp_path):
+    folder = tmp_path / "mon prôjet"
     run([sys.executable, "-m", "rotorlab", "init", folder], tmp_path, **installed)
     assert (folder / "params.yaml").read_bytes() == (REPOSITORY / "params.yaml").read_bytes()
-    make_project(folder)
-    labels = ["<b>", "=1+1", "`a` $^_$ [x](y)"]
-    manifest = write_manifest(tmp_path / "rig", labels)
-    edit(folder, {"manifests": {"rig": str(manifest)}, "ablations.didam": {"narrow": {"width": 4}}})
-    edit(folder, {"profiles.tiny.didam.datasets": ["rig"], "profiles.tiny.didam.snr_db": [4]})
+    (folder / "my_model.py").write_text(examples("docs/extending.md", "python")[0], "utf-8")
+    edit(folder, YAML(typ="safe").load(examples("docs/extending.md", "yaml")[0]))
+    manifest = write_manifest(tmp_path / "rig", ["<b>", "=1+1", "`a` $^_$ [x](y)"])
+    edit(folder, {"manifests": {"rig": str(manifest)}, "my_study.datasets": ["rig"]})
+    edit(folder, {"my_study.epochs": 2, "my_study.seeds": 2, "device": "cpu"})
 
-    assert stages_run(run(REPRO, folder, **installed)) == ["manifest", *PAPER_STAGES]
-    assert set(scores(folder / "reports/tiny/runs.csv")["dataset"]) == {"rig"}
-    pages = "".join(page.read_text("utf-8") for page in folder.glob("reports/tiny/**/*.html"))
-    assert "&lt;b&gt;" in pages
-    assert "<b>" not in pages
-    assert 'href="y"' not in pages
+    assert {"my_study", "report"} <= {*stages_run(run(REPRO, folder, **installed))}
+    table = scores(folder / "reports/demo/runs.csv")
+    assert table.groupby(["model", "variant", "windows.train"]).size().tolist() == [2] * 12
+    pages = {p.stem: p.read_text("utf-8") for p in folder.glob("reports/demo/**/*.html")}
+    assert 'href="studies/my_study.html"' in pages["index"]
+    assert pages["index"].count("<td>my_study</td>") == 3  # a row for each point of the sweep
+    assert "&lt;b&gt;" in pages["recordings"]
+    assert not any("<b>" in page or 'href="y"' in page for page in pages.values())
     assert not any(",=1+1" in path.read_text("utf-8") for path in folder.glob("build/**/*.csv"))
-    assert stages_run(run(REPRO, folder, **installed)) == ["manifest"]
+
     before = entries(folder)
     np.save(manifest.parent / "0.npy", -np.load(manifest.parent / "0.npy"))
-    run([*REPRO, "train@tiny-didam"], folder, **installed)
-    assert len(entries(folder)) == len(before) + 2
+    run([*REPRO, "study@demo-my_study"], folder, **installed)
+    assert len(entries(folder)) == 2 * len(before)
 
 
-@pytest.mark.xdist_group("nbval")
-def test_nbval_runs_every_notebook_as_it_is_opened(tmp_path):
-    folder = clone(tmp_path)
-    edit(folder, {"studies": list(TINY)})
-    for study in TINY.keys() - {"didam"}:  # the summary needs them, and the notebook opens on didam
-        run([sys.executable, "-m", "rotorlab.stage", "ablations", "tiny", study], folder)
-    nbval = [sys.executable, "-m", "pytest", "--nbval-lax", "--nbval-current-env"]
-    edit(folder, {"profiles.tiny.didam.rotornet": {"steps": 4, "batch_size": 8}})
-    notebooks = sorted(folder.glob("notebooks/*.ipynb"))
-    run([*nbval, *notebooks], folder)
-    assert set(scores(folder / "reports/tiny/runs.csv")["study"]) == {*TINY, "robustness"}
-    pages = {
-        p.stem: p.read_text(encoding="utf-8") for p in folder.glob("reports/tiny/studies/*.md")
-    }
-    assert pages.keys() == {*TINY, "rotornet", "robustness"}
-    assert len(re.findall(r"figures/robustness_\w+\.png", pages["robustness"])) == 6
-    assert "at equal budget it" in pages["rotornet"]
+@pytest.mark.xdist_group("wheel")
+def test_the_readmes_examples_run_from_the_wheel(installed, mirror, tmp_path):
+    (tmp_path / "empty").mkdir()
+    script = "\n".join(examples("README.md", "python")).replace("seeds=3", "seeds=1")
+    output = run(
+        [sys.executable, "-c", script.replace("epochs=20", "epochs=1")],
+        tmp_path / "empty",
+        **installed,
+    )
+    assert all(name in output for name in ("mine", "forest", "wdcnn", "didam"))
+    assert re.findall(r"(\d+) stored, (\d+) new", output)[-1] == ("10", "1")
 
 
-@pytest.mark.parametrize("stage", NOTEBOOKS)
-def test_a_stage_depends_on_the_code_that_it_imports(stage):
-    modules = {"rotorlab.stage"}
-    for path in REPOSITORY.glob(f"notebooks/{NOTEBOOKS[stage].format(study='*')}.ipynb"):
-        cells = json.loads(path.read_bytes())["cells"]
-        code = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
-        modules.update(fingerprint.imports_in(ast.parse(code)))
-    files = {fingerprint.source_of(module) for module in fingerprint.imported_by(modules)}
-    deps = [REPOSITORY / dep for dep in STAGES[stage]["deps"] if dep.startswith("src/")]
-    assert [file for file in files if not any(map(file.is_relative_to, deps))] == []
-    unused = [dep for dep in deps if not any(file.is_relative_to(dep) for file in files)]
-    assert [dep.name for dep in unused if dep.suffix not in (".css", ".csv")] == []
+NBVAL = [
+    sys.executable,
+    "-m",
+    "pytest",
+    "--nbval-lax",
+    "--nbval-current-env",
+    "-p",
+    "no:cacheprovider",
+]
+
+
+@pytest.mark.xdist_group("wheel")
+def test_the_tutorials_need_only_the_installed_package(installed, tmp_path):
+    (tmp_path / "empty").mkdir()
+    names = ("00_quickstart.ipynb", "your_recordings.ipynb")
+    copies = [shutil.copy(REPOSITORY / "notebooks" / name, tmp_path / "empty") for name in names]
+    run([*NBVAL, *copies], tmp_path / "empty", **installed)
+
+
+@pytest.mark.xdist_group("notebooks")
+@pytest.mark.parametrize("train", [True, False], ids=["trained", "nothing stored"])
+def test_every_study_runs_as_it_is_opened_and_writes_none_of_dvcs_outputs(train, tmp_path):
+    folder = clone(tmp_path / "project")
+    edit(folder, {"studies": list(TINY), "train_missing": train})
+    run([*NBVAL, *sorted(folder.glob("notebooks/0[1-6]*")), "notebooks/any_study.ipynb"], folder)
+    assert not any((folder / name).exists() for name in ("build", "reports", "metrics"))
+    assert bool(entries(folder)) == train

@@ -6,16 +6,11 @@ from scipy.signal import welch
 from support import edit, train_all
 
 from rotorlab.config.settings import load_settings
-from rotorlab.data.catalog import load_datasets
+from rotorlab.data.catalog import load
 from rotorlab.data.public import cwru, cwru_ends, download, hit_sm, mfpt, phm09
 from rotorlab.data.windows.splits import Windowing, split
 from rotorlab.dsp.envelope import envelope_spectrum
 from rotorlab.training import plan
-
-
-def load(project, name):
-    edit(project, {"profiles.tiny.didam.datasets": [name]})
-    return load_datasets(load_settings(root=project), "didam")[name]
 
 
 def assert_peak_at_fault(dataset, label):
@@ -35,7 +30,7 @@ def test_every_public_file_has_a_checksum():
 
 
 def test_cwru(mirror, project):
-    dataset = load(project, "cwru")
+    dataset = load("cwru")
     assert (len(dataset.classes), len(dataset.recordings)) == (10, 37)
     seconds = [recording.signal.shape[1] / dataset.rate_hz for recording in dataset.recordings]
     np.testing.assert_allclose(seconds, [5.08] + [10.15] * 36, atol=0.1)
@@ -45,7 +40,7 @@ def test_cwru(mirror, project):
 
 @pytest.mark.parametrize(("name", "n_classes"), [("mfpt", 7), ("mfpt15", 15)])
 def test_mfpt(mirror, project, name, n_classes):
-    dataset = load(project, name)
+    dataset = load(name)
     assert len(dataset.classes) == n_classes
     seconds = [recording.signal.shape[1] / dataset.rate_hz for recording in dataset.recordings]
     assert seconds == [6] * 3 + [3] * (n_classes - 1)
@@ -59,19 +54,19 @@ def test_resampling_leaves_no_mark_on_the_healthy_class(mirror, project, name):
         _, density = welch(recording.signal[0], nperseg=200)
         return 10 * np.log10(density[96:99].mean() / density[85:90].mean())
 
-    healthy, *others = load(project, name).recordings
+    healthy, *others = load(name).recordings
     faulty = [droop_db(recording) for recording in others if recording.label != "healthy"]
     assert abs(droop_db(healthy) - np.median(faulty)) < 3
 
 
 def test_hit_sm(mirror, project):
-    dataset = load(project, "hit_sm")
+    dataset = load("hit_sm")
     assert (len(dataset.classes), len(dataset.recordings), dataset.n_channels) == (7, 21, 1)
     assert_peak_at_fault(dataset, "outer 5 deg")
 
 
 def test_phm09_tests_on_the_second_recording_of_each_state(mirror, project):
-    dataset = load(project, "phm09")
+    dataset = load("phm09")
     assert (len(dataset.classes), dataset.protocol) == (8, "unseen_recording")
     stretches = split(dataset, Windowing(2048, 20, 0, 100, overlap=0.3))
     assert {(s.part, s.recording.name[-5]) for s in stretches} == {("train", "1"), ("test", "2")}

@@ -1,9 +1,8 @@
-"""The protocols, the kinds of noise and the sentences of the robustness study."""
+"""The protocols and the kinds of noise of the robustness study."""
 
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import signal, stats
 from support import REPOSITORY, small_run, tones, train_all
@@ -14,10 +13,7 @@ from rotorlab.data.windows import interference, protocols
 from rotorlab.data.windows.splits import Windowing
 from rotorlab.data.windows.task import Task
 from rotorlab.errors import RotorlabError
-from rotorlab.report import robustness as report
-from rotorlab.report import rotornet
-from rotorlab.training import robustness
-from rotorlab.training.results import Results
+from rotorlab.training import plan
 
 
 @pytest.fixture(scope="module")
@@ -39,9 +35,8 @@ def test_each_speed_is_held_out_in_turn_and_an_incomplete_class_is_left_out(bear
         protocols.unseen_condition(tones(), "p")
 
 
-def test_no_bearing_of_cwru_lies_on_both_sides(mirror, tmp_path):
-    source = catalog.sources(load_settings("paper", REPOSITORY), "robustness")["cwru_ends"]
-    dataset = source.load("cwru_ends", tmp_path)
+def test_no_bearing_of_cwru_lies_on_both_sides(mirror):
+    dataset = catalog.load("cwru_ends")
     assert len(dataset.recordings) == 144
     splits = [protocols.unseen_bearing(dataset, seed) for seed in range(20)]
     for split in splits:
@@ -94,7 +89,7 @@ def test_each_kind_of_noise_is_what_its_name_says():
 
 
 def test_every_network_gets_the_same_steps_and_batches():
-    planned = robustness.study_runs(load_settings("demo", REPOSITORY))
+    planned = plan.runs_of(load_settings("demo", REPOSITORY).study("robustness"))
     budgets = {
         (p.run.task.dataset.protocol, p.run.n_steps, p.run.batch_size)
         for p in planned
@@ -102,49 +97,3 @@ def test_every_network_gets_the_same_steps_and_batches():
     }
     assert len(budgets) == len({protocol for protocol, *_ in budgets}) == 5
     assert len({steps for _, steps, _ in budgets}) == 1
-
-
-def rows(*cases):
-    usual = {"study": "didam", "dataset": "cwru", "simulated": False, "reconstruction": None}
-    usual |= {"snr_db": -10.0, "seed": 0, "key": "", "protocol": "time_split", "noise": "white"}
-    usual |= {"train_noise": "white", "scaling": "power", "recipe": "standard", "fold": None}
-    names = ["model", "variant", "regime", "accuracy"]
-    return pd.DataFrame(usual | dict(zip(names, case, strict=True)) for case in cases)
-
-
-def test_a_loss_is_called_a_loss_and_regimes_are_never_mixed():
-    table = rows(
-        ("didam", "full", "matched", 0.7),
-        ("rotornet", "full", "matched", 0.9),
-        ("rotornet", "full", "augmented", 0.99),
-        ("rotornet", "equal_budget", "matched", 0.6),
-    )
-    [line] = rotornet.standings(Results(table, {}))
-    assert "own recipe it leads, with 90.0% against 70.0% for `didam`" in line
-    assert "at equal budget it **loses**, with 60.0%" in line
-    [row] = rotornet.beside_published(Results(table, {})).to_numpy().tolist()
-    assert row == ["didam", "cwru", "matched", "-10 dB", "81.25", "70.00", "90.00", "60.00"]
-    assert rotornet.beside_published(Results(table.assign(simulated=True), {})).empty
-
-
-@pytest.mark.parametrize(("rival", "loses"), [(0.9, True), (0.8, False)])
-def test_a_loss_at_an_unseen_speed_is_called_a_loss(rival, loses):
-    fold = rows(
-        ("didam", "full", "clean", rival),
-        ("rotornet", "full", "clean", 0.8),
-        ("rotornet", "equal_budget", "clean", 1.0),
-    )
-    table = pd.concat([fold.assign(fold=name) for name in "ab"], ignore_index=True)
-    answer = report.questions(table.assign(protocol="unseen_speed"))["unseen_speed"].answer()
-    assert answer.endswith("**loses** to `didam`." if loses else "stated speeds.")
-
-
-@pytest.mark.parametrize(
-    ("scores", "winner"), [((5, 9, 6, 9), "recipe"), ((5, 6, 9, 9), "architecture")]
-)
-def test_the_answer_to_architecture_or_recipe_follows_the_scores(scores, winner):
-    cases = [(m, "full", regime) for m in ("didam", "wdcnn") for regime in ("matched", "augmented")]
-    table = rows(
-        *((*c, s / 10) for c, s in zip(cases, scores, strict=True)), ("didam", "full", "clean", 0.1)
-    )
-    assert f"**{winner}**" in report.questions(table)["recipe"].answer()

@@ -151,13 +151,12 @@ def test_it_joins_a_study_on_the_same_tasks_and_also_at_equal_budget(project):
 
 
 def test_each_of_its_ablations_removes_one_part(project):
-    edit(project, {"profiles.tiny.didam.rotornet": {"steps": 7}})
     parts = {
         p.variant: {
             *p.run.build().views,
             *(name for name in OWN_RECIPE if getattr(p.run.recipe, name)),
         }
-        for p in plan.rotornet_ablation_runs(load_settings(root=project))
+        for p in plan.runs_of(load_settings(root=project).study("rotornet"))
     }
     whole = parts.pop("full")
     expected = {f"no_{part}": {part} for part in ("spectrum", "bursts", "templates", "surrogates")}

@@ -1,9 +1,13 @@
+from collections import Counter
+
 import pytest
 from support import REPOSITORY, edit
 
+import rotorlab as rl
 from rotorlab.config.settings import load_settings
 from rotorlab.errors import RotorlabError
 from rotorlab.training import plan
+from rotorlab.training.store.keys import key_of
 
 
 def complaint(project):
@@ -17,14 +21,56 @@ def complaint(project):
 def test_the_shipped_profiles_are_valid_and_only_demo_is_simulated(profile):
     settings = load_settings(profile, REPOSITORY)
     plan.check(settings)
-    first = [settings.study(study).datasets[0] for study in settings.params.studies]
+    first = [settings.study(study)["datasets"][0] for study in settings.params.studies]
     assert [name.startswith("sim_") for name in first] == [profile == "demo"] * len(first)
 
 
 def test_a_profile_replaces_only_what_it_names(project):
     study = load_settings(root=project).study("didam")
-    assert (study.epochs, study.windows.train) == (2, 16)
-    assert (study.learning_rate, study.windows.length) == (0.001, 1024)
+    assert (study["epochs"], study["windows"]["train"]) == (2, 16)
+    assert (study["learning_rate"], study["windows"]["length"]) == (0.001, 1024)
+
+
+@pytest.mark.parametrize(
+    ("studies", "beyond", "expected"),
+    [
+        (["msdcan", "didam", "mcvsattn"], "auto", ["rotornet", "robustness"]),
+        (["didam"], "auto", []),
+        (["didam"], ["robustness"], ["robustness"]),
+    ],
+)
+def test_one_study_runs_alone_unless_more_is_asked_for(studies, beyond, expected, project):
+    edit(project, {"studies": studies, "beyond": beyond})
+    assert load_settings(root=project).beyond == expected
+
+
+def test_a_study_expands_to_its_runs(project):
+    edit(project, {"profiles.tiny.didam.regimes": ["matched", "augmented"]})
+    edit(project, {"profiles.tiny.didam.seeds": 2})
+    settings = load_settings(root=project)
+    planned = plan.study_runs(settings, "didam")
+    assert Counter((p.model, p.run.task.regime, p.run.test_snr_db) for p in planned) == {
+        ("didam", "matched", (-4,)): 2,
+        ("didam", "matched", (4,)): 2,
+        ("didam", "augmented", (-4, 4)): 2,
+        ("wdcnn", "matched", (4,)): 2,
+    }
+    keys = {p.variant: key_of(p.run) for p in plan.ablation_runs(settings, "didam")[::2]}
+    assert keys["both"] == keys["full"] == key_of(planned[1].run)
+    assert len(set(keys.values())) == 4
+
+
+def test_a_list_of_names_trains_only_those_models(project, monkeypatch):
+    monkeypatch.chdir(project)
+    edit(project, {"train_missing": ["wdcnn"]})
+    results = rl.evaluate(study="didam")
+    assert (list(results.table["model"]), set(results.left_out["model"])) == (["wdcnn"], {"didam"})
+
+
+def test_another_tools_params_file_is_not_taken_for_a_project(tmp_path, monkeypatch):
+    (tmp_path / "params.yaml").write_text("train: {epochs: 3}", encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    assert rl.study("didam", "paper")["epochs"] == 100
 
 
 @pytest.mark.parametrize(
@@ -34,10 +80,14 @@ def test_a_profile_replaces_only_what_it_names(project):
         ("didam.epoch", 3, "didam.epoch: unknown key; did you mean 'epochs'?"),
         ("didam.windows.tets", 3, "didam.windows.tets: unknown key; did you mean 'test'?"),
         ("profiles.quick.didam.seed", 3, "profiles.quick.didam.seed: unknown key; did you mean"),
-        ("profiles.quick.didan", {}, "profiles.quick.didan: 'didan' is not a choice; did you mean"),
+        ("profiles.quick.didan", {}, "profiles.quick: 'didan' is not a study, since no section"),
+        ("profiles.benchmarks", {}, "profiles.benchmarks: its report would replace reports/bench"),
+        ("robustness.experiments.leakage.seed", 1, "robustness.experiments.leakage.seed: unknown"),
+        ("didam.learning_rate", [0.1, 9], "didam.learning_rate: should be less than or equal to"),
+        ("rotornet.part_of", "rotornet", "rotornet.part_of: 'rotornet' is not a study"),
         ("profile", "quik", "profile: unknown profile 'quik'; did you mean 'quick'?"),
         ("device", "CUDA", "device: 'CUDA' is not a choice; did you mean 'cuda'?"),
-        ("studies", ["didm"], "studies: 'didm' is not a choice; did you mean 'didam'?"),
+        ("studies", ["didm"], "studies: 'didm' is not a study, since no section of that name"),
         ("didam.regimes", ["match"], "didam.regimes: 'match' is not a choice; did you mean 'matc"),
         ("didam.epochs", 0, "didam.epochs: should be greater than or equal to 1, not 0"),
         ("didam.epochs", True, "didam.epochs: should be a valid integer, not True"),

@@ -5,14 +5,18 @@ import importlib
 import json
 import shutil
 import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from bearing_datasets.sources import DownloadError
 from scipy.io import savemat
 from support import edit, train_all
 
 from rotorlab.config.settings import load_settings
+from rotorlab.data.public import packaged
+from rotorlab.dsp.bearings import BEARING_6205
 from rotorlab.errors import RotorlabError
 from rotorlab.training import plan
 
@@ -148,3 +152,36 @@ def test_another_data_set_of_the_package_works_by_name(project, relock):
     run = first_run(project, "mcvsattn", "bd_hit_sm")
     assert run.task.dataset.classes == ("healthy", "inner slight", "outer severe")
     assert_learnt(run)
+    [recording, *_] = run.task.dataset.recordings
+    assert recording.shaft_hz == 10
+
+
+def test_a_packaged_recording_keeps_its_conditions_and_its_bearing():
+    orders = {"bpfi": 5.4152, "bpfo": 3.5848, "bsf": 2.3568}
+    table = pd.DataFrame({"recording_id": ["a", "b"], "fault_type": ["normal", "inner"]})
+    table = table.assign(channel="x", fs=1000, n_samples=N, speed_rpm=900, load=[1, 2], **orders)
+    built = SimpleNamespace(
+        metadata=lambda: table.assign(bearing_id=["K1", "K2"]), signal=lambda _: tone(0)
+    )
+    data = packaged.read("rig", built, packaged.Selection("rig"))
+    assert data.table[["rpm", "load", "group"]].to_numpy().tolist() == [
+        [900, 1, "K1"],
+        [900, 2, "K2"],
+    ]
+    assert data.recordings[0].bearing.orders == pytest.approx(BEARING_6205.orders, rel=1e-3)
+
+
+def test_every_missing_file_is_listed(project, xjtu, relock, monkeypatch):
+    for depth in ("02", "14"):
+        (xjtu / f"spurgear{depth}_2018.txt").rename(project / "data" / f"H{depth}_VS_0_40_0Hz.xls")
+    with pytest.raises(RotorlabError, match=r"(?s)spurgear02.*missing too:\n  20Hz/spurgear14"):
+        first_run(project, "msdcan", "xjtu")
+
+    def offline(*_, **__):
+        raise DownloadError("no source")
+
+    relock("hustbearing", project / "data")
+    monkeypatch.setattr("bearing_datasets.build", offline)
+    with pytest.raises(RotorlabError, match=r"(?s)no source.*H02_VS_0_40_0Hz") as caught:
+        first_run(project, "mcvsattn", "hust")
+    assert "H14_VS_0_40_0Hz" in str(caught.value)

@@ -15,7 +15,6 @@ from rotorlab.data.windows.splits import PARTS, Windowing, split
 from rotorlab.data.windows.task import Task
 from rotorlab.dsp.resampling import resample
 from rotorlab.errors import RotorlabError
-from rotorlab.report.signals import windows_table
 from rotorlab.training.batches import Batches
 
 
@@ -82,9 +81,14 @@ def test_every_part_of_a_sweep_sees_every_tenth_of_it():
         assert set(windows[labels == 0, 0] // 5000) == set(range(10))
 
 
-def test_a_short_stretch_overlaps_more_and_the_table_says_how_much():
-    table = windows_table(numbered([1000]), Windowing(100, 7, 0, 9)).set_index(["label", "part"])
-    assert table.loc["a", "overlap"].to_dict() == {"train": 0, "test": 0.75}
+def test_a_short_stretch_overlaps_more():
+    train, test = split(numbered([1000]), Windowing(100, 7, 0, 9))[:2]
+    assert ({*np.diff(train.offsets)}, {*np.diff(test.offsets)}) == ({100}, {25})
+
+
+def test_one_training_window_has_room_beside_many_validation_windows():
+    train, validation, _ = split(numbered([1000]), Windowing(100, 1, 80, 9))[:3]
+    assert (train.stop, validation.start, len(validation.offsets)) == (101, 101, 80)
 
 
 def test_a_stretch_that_is_too_short_is_refused():

@@ -181,7 +181,9 @@ def model(name: str) -> Values:
                 inputs, labels = trainer.batches.inputs, trainer.batches.labels
                 logits = trainer.forward(*inputs)
                 trainer.model.objective(logits, labels, torch.tensor(0.5))["loss"].backward()
-                sizes = (p.grad.norm().item() for p in trainer.model.parameters() if p.requires_grad)
+                sizes = (
+                    p.grad.norm().item() for p in trainer.model.parameters() if p.requires_grad
+                )
                 values[f"{options or 'whole'}: sizes of the gradients"] = sorted(sizes)
     return values
 

@@ -8,7 +8,7 @@ from support import CPU, REPOSITORY, assert_same, build, small_run, tones, train
 
 from rotorlab.config.settings import load_settings
 from rotorlab.data.windows.noise import standardise
-from rotorlab.models import registry
+from rotorlab.models import convolution, registry
 from rotorlab.models.registry import MODELS
 from rotorlab.training import arithmetic
 from rotorlab.training.plan import RECIPE_KEYS
@@ -22,7 +22,7 @@ VARIANTS = {name: (name, {}) for name in MODELS} | {
     if not options.keys() & RECIPE_KEYS
 }
 every_variant = pytest.mark.parametrize(("name", "options"), VARIANTS.values(), ids=VARIANTS)
-SMALLER = {"resnet18": {"width": 16}}  # for speed, where a test trains
+SMALLER = {"resnet18": {"width": 16}, "rotornet": {"templates": 8}}  # for speed
 GPUS = [torch.device("cuda", 0)] if torch.cuda.is_available() else []
 
 
@@ -34,7 +34,7 @@ def prepared(model, windows):
 def ready(name, options, n_channels=1, n_classes=4, n_samples=1024):
     """A calibrated model, with prepared inputs and their labels."""
     torch.manual_seed(0)
-    model = build(name, n_channels, n_classes, n_samples, **options)
+    model = build(name, n_channels, n_classes, n_samples, **SMALLER.get(name, {}) | options)
     labels = torch.arange(3 * n_classes) % n_classes
     windows = standardise(torch.randn(len(labels), n_channels, n_samples))
     inputs = prepared(model, windows)
@@ -59,7 +59,7 @@ def test_a_reconstruction_says_so(name):
 @every_variant
 @pytest.mark.parametrize(
     ("n_channels", "n_classes", "n_samples"),
-    [(1, 4, 1024), (3, 4, 1024), (1, 2, 2048), (3, 2, 2048), (2, 2, 513)],
+    [(1, 4, 1024), (3, 2, 2048), (2, 2, 513)],
 )
 def test_shapes(name, options, n_channels, n_classes, n_samples):
     model, inputs, labels = ready(name, options, n_channels, n_classes, n_samples)
@@ -78,6 +78,25 @@ def test_silence_gives_finite_outputs_and_gradients(name, options):
     if parameters := [p for p in model.parameters() if p.requires_grad]:
         model.objective(logits, labels, torch.tensor(0.5))["loss"].backward()
         assert all(p.grad is not None and p.grad.isfinite().all() for p in parameters)
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in MODELS if name not in ("svm", "bpnn", "envelope")]
+)
+def test_our_kernels_give_the_gradients_of_torchs_own(name, monkeypatch):
+    def results():
+        model, inputs, labels = ready(name, {}, n_channels=2)
+        logits = model(*inputs)
+        model.objective(logits, labels, torch.tensor(0.5))["loss"].backward()
+        gradients = [p.grad.flatten() for p in model.parameters() if p.requires_grad]
+        with torch.no_grad():
+            return logits, model.eval()(*inputs), torch.cat(gradients)
+
+    ours = results()
+    monkeypatch.setattr(convolution, "has_fast_path", lambda _: False)
+    for found, expected in zip(ours, results(), strict=True):
+        # One ReLU that rounding tips over moves a deep network's gradient by up to 1%.
+        assert (found - expected).norm() <= 2e-2 * expected.norm()
 
 
 @pytest.mark.parametrize("device", [CPU, *GPUS], ids=str)

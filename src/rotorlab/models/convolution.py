@@ -25,16 +25,22 @@ def as_tokens(features: Tensor) -> Tensor:
     return features.squeeze(2).transpose(1, 2)
 
 
+def channel_means(features: Tensor) -> Tensor:
+    """(batch, channels, 1, length) -> (batch, channels). Its gradient stays channels-last."""
+    return as_tokens(features).mean(1)
+
+
 def has_fast_path(x: Tensor) -> bool:
-    """Whether `x` is in a float32 training step on a CPU, where torch's own kernels are slow."""
-    plain = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    return plain and torch.is_grad_enabled() and not torch.compiler.is_compiling()
+    """Whether `x` is a batch on a CPU, where our kernels are faster than torch's own."""
+    if torch.compiler.is_compiling() or not x.is_cpu:
+        return False
+    return x.dtype in (torch.float32, torch.bfloat16) and len(x) > 1
 
 
 class _Convolution(torch.autograd.Function):
     """A convolution that keeps the length, with a matrix product per tap for its weights' gradient.
 
-    That runs half as fast again as torch's own kernel.
+    That runs half as fast again as torch's own kernel in float32.
     """
 
     @staticmethod
@@ -70,12 +76,14 @@ def convolve(
 ) -> Tensor:
     """A feature map convolved with `weight` (out, in, 1, taps)."""
     _, n_in, _, taps = weight.shape
+    bf16 = x.is_cpu and torch.is_autocast_enabled("cpu")
     if n_in <= 4 and n_in * taps >= 16 and dilation == 1 and not x.requires_grad:
         # Convolution kernels vectorise over channels. With few, a matrix product is faster.
+        x = x.bfloat16() if bf16 else x  # before the frames multiply its size
         frames = F.pad(as_tokens(x), (0, 0, padding, padding)).flatten(1)
         frames = frames.unfold(1, taps * n_in, stride * n_in).contiguous()
         return from_tokens(F.linear(frames, weight.permute(0, 2, 3, 1).flatten(1), bias))
     keeps_length = stride == 1 and 2 * padding == dilation * (taps - 1) and padding < x.shape[-1]
-    if n_in >= 32 and keeps_length and bias is None and has_fast_path(x):
+    if n_in >= 32 and keeps_length and bias is None and not bf16 and has_fast_path(x):
         return _Convolution.apply(x, weight, padding, dilation)
     return F.conv2d(x, weight, bias, (1, stride), (0, padding), (1, dilation))

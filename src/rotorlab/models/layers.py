@@ -1,6 +1,6 @@
 """One-dimensional layers, on feature maps of shape (batch, channels, 1, length)."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import torch
 from annotated_types import Ge, Interval
@@ -42,24 +42,42 @@ class Conv(nn.Conv2d):
         return convolution.convolve(x, self.weight, self.bias, stride, padding, dilation)
 
 
-def max_pool(size: int = 2) -> nn.Module:
-    return nn.MaxPool2d((1, size))
+def _kernels_for(x: Tensor, pool: int) -> Any:
+    """The module of our compiled kernels, if they can take this feature map."""
+    if convolution.has_fast_path(x) and x.shape[2] == 1 and x.shape[3] >= pool:
+        from rotorlab.models import kernels  # here, since Numba is slow to import
+
+        return kernels if kernels.columns_of(x, pool) >= kernels.SIZE else None
+    return None
+
+
+class MaxPool(nn.Module):
+    """Halves the length."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if kernels := _kernels_for(x, 2):
+            return kernels.ScaledPool.apply(x, 1.0, 0.0, 2, False)
+        return F.max_pool2d(x, (1, 2))
 
 
 class Norm(nn.BatchNorm2d):
     """Batch normalisation, max-pooling by `pool`, and a ReLU unless `relu` is false."""
+
+    running_mean: Tensor
+    running_var: Tensor
 
     def __init__(self, width: int, pool: int = 1, *, relu: bool = True) -> None:
         super().__init__(width)
         self.pool, self.relu = pool, relu
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.training and convolution.has_fast_path(x):
-            from rotorlab.models.kernels import (
-                NormalisedPool,  # here, since Numba is slow to import
-            )
-
-            return NormalisedPool.apply(x, self.weight, self.bias, self)
+        kernels = x.shape[1] == self.num_features and _kernels_for(x, self.pool)
+        if kernels and self.training:
+            return kernels.NormalisedPool.apply(x, self.weight, self.bias, self)
+        if kernels and not torch.is_grad_enabled():
+            scale = self.weight * (self.running_var + self.eps).rsqrt()
+            shift = self.bias - scale * self.running_mean
+            return kernels.ScaledPool.apply(x, scale, shift, self.pool, self.relu)
         x = super().forward(x)
         x = F.max_pool2d(x, (1, self.pool)) if self.pool > 1 else x
         return x.relu() if self.relu else x

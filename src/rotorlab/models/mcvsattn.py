@@ -6,12 +6,14 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
+from rotorlab.models import convolution
 from rotorlab.models.attention import bottleneck
 from rotorlab.models.convolution import as_map, as_tokens, convolve
 from rotorlab.models.layers import Conv, Norm, Size, conv_block
 from rotorlab.models.network import Network
 
 TAPS, STRIDE = 63, 4
+FLOOR = 1e-6  # under a magnitude's root, whose gradient would be NaN at silence
 MAX_ALPHA = 0.005  # cycles per sample squared: a sweep of 0.3 cycles a sample over the kernel
 
 
@@ -38,9 +40,12 @@ class Chirplets(nn.Module):
         batch, n_axes, _, length = x.shape
         axes = as_map(x.reshape(batch * n_axes, 1, length))
         parts = convolve(axes, self.kernels().reshape(-1, 1, 1, TAPS), None, STRIDE, TAPS // 2)
+        if convolution.has_fast_path(x) and len(self.f0) >= 16:
+            from rotorlab.models.magnitude import Magnitude  # here, since Numba is slow to import
+
+            return Magnitude.apply(parts, n_axes, FLOOR)
         cosine, sine = as_tokens(parts).square().chunk(2, dim=-1)
-        # Without the constant, the gradient is NaN at silence.
-        magnitude = (cosine + sine + 1e-6).sqrt().unflatten(0, (batch, n_axes))
+        magnitude = (cosine + sine + FLOOR).sqrt().unflatten(0, (batch, n_axes))
         return as_map(magnitude.transpose(1, 2).flatten(2).mT)
 
 

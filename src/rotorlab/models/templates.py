@@ -11,6 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from rotorlab.models import convolution
+
 TAPS = 1024
 ROUNDS = 6
 WINDOWS_PER_TEMPLATE, SAMPLES_PER_CLASS = 48, 2**20  # the most that the fitting looks at
@@ -32,9 +34,15 @@ class Templates(nn.Module):
 
     def forward(self, windows: Tensor) -> Tensor:
         """The best match in the window, and the RMS of the best in each of its halves."""
-        half = windows.shape[-1] // 2
-        pieces = _correlations(windows, self.shapes, self.channel)
-        best = torch.cat([c[..., : 2 * half].unflatten(2, (2, half)).amax(3) for c in pieces])
+        length, half = windows.shape[-1], windows.shape[-1] // 2
+        fast = convolution.has_fast_path(windows) and not windows.requires_grad
+        if fast and length.bit_count() == 1:
+            from rotorlab.models import matching  # here, since Numba is slow to import
+
+            best = matching.best_in_halves(windows, self.shapes, self.channel)
+        else:
+            pieces = _correlations(windows, self.shapes, self.channel)
+            best = torch.cat([c[..., : 2 * half].unflatten(2, (2, half)).amax(3) for c in pieces])
         return torch.cat([best.amax(2), best.square().mean(2).sqrt()], dim=1)
 
     def fit(self, draw: Callable[[Tensor], Tensor], labels: Tensor) -> None:

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from rotorlab.models.convolution import as_map
+from rotorlab.models.convolution import as_map, channel_means
 from rotorlab.models.layers import Share, conv_block
 from rotorlab.models.network import Network
 
@@ -30,4 +30,4 @@ class Cnn(Network):
         self.classifier = nn.Linear(256, n_classes)
 
     def forward(self, windows: Tensor) -> Tensor:
-        return self.classifier(self.hidden(self.encoder(as_map(windows)).mean((2, 3))))
+        return self.classifier(self.hidden(channel_means(self.encoder(as_map(windows)))))

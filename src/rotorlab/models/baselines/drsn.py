@@ -5,7 +5,7 @@ from itertools import pairwise
 from torch import Tensor, nn
 
 from rotorlab.models.baselines.shrinkage import ShrinkageUnit, SoftThreshold
-from rotorlab.models.convolution import as_map
+from rotorlab.models.convolution import as_map, channel_means
 from rotorlab.models.layers import Conv, Norm
 from rotorlab.models.network import Network
 
@@ -29,4 +29,4 @@ class Drsn(Network):
         self.classifier = nn.Linear(16, n_classes)
 
     def forward(self, windows: Tensor) -> Tensor:
-        return self.classifier(self.encoder(as_map(windows)).mean((2, 3)))
+        return self.classifier(channel_means(self.encoder(as_map(windows))))

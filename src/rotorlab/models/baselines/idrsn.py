@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from rotorlab.models.baselines.shrinkage import ShrinkageUnit, SoftThreshold
-from rotorlab.models.convolution import as_map
+from rotorlab.models.convolution import as_map, channel_means
 from rotorlab.models.layers import Norm, conv_block
 from rotorlab.models.network import Network
 
@@ -39,4 +39,4 @@ class Idrsn(Network):
         self.classifier = nn.Linear(64, n_classes)
 
     def forward(self, windows: Tensor) -> Tensor:
-        return self.classifier(self.encoder(as_map(windows)).mean((2, 3)))
+        return self.classifier(channel_means(self.encoder(as_map(windows))))

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from rotorlab.models.convolution import as_map
-from rotorlab.models.layers import Conv, max_pool, output_shape
+from rotorlab.models.layers import Conv, MaxPool, output_shape
 from rotorlab.models.network import Network
 
 POINTS = 250
@@ -15,7 +15,7 @@ def _layer(n_in: int, n_out: int, taps: int, stride: int = 1, pool: bool = False
     # torch's default shrinks the signal at every layer, and nothing here normalises it again.
     nn.init.kaiming_uniform_(conv.weight, nonlinearity="linear")
     # Pooling commutes with the tanh, and going first it halves its work.
-    return nn.Sequential(conv, *[max_pool()] * pool, nn.Tanh())
+    return nn.Sequential(conv, *[MaxPool()] * pool, nn.Tanh())
 
 
 class McnnLstm(Network):

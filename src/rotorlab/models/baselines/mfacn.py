@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from rotorlab.models.baselines.multiscale import MultiScale
-from rotorlab.models.convolution import as_map
+from rotorlab.models.convolution import as_map, channel_means
 from rotorlab.models.layers import conv_block
 from rotorlab.models.network import Network
 
@@ -26,4 +26,4 @@ class Mfacn(Network):
         self.classifier = nn.Linear(96, n_classes)
 
     def forward(self, windows: Tensor) -> Tensor:
-        return self.classifier(self.encoder(as_map(windows)).mean((2, 3)))
+        return self.classifier(channel_means(self.encoder(as_map(windows))))

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from rotorlab.models.attention import SqueezeExcite
-from rotorlab.models.convolution import as_map
-from rotorlab.models.layers import Conv, Norm, conv_block, max_pool
+from rotorlab.models.convolution import as_map, as_tokens, channel_means, from_tokens
+from rotorlab.models.layers import Conv, MaxPool, Norm, conv_block
 from rotorlab.models.network import Network
 
 
@@ -22,8 +22,10 @@ class DualAttentionBlock(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         y = self.body(x)
-        outline = torch.stack([y.mean(1), y.amax(1)], dim=1)
-        return (x + y * self.position_gate(outline)).relu_()
+        tokens = as_tokens(y)
+        summary = from_tokens(torch.stack([tokens.mean(2), tokens.amax(2)], dim=2))
+        gated = tokens * as_tokens(self.position_gate(summary))
+        return (x + from_tokens(gated)).relu_()
 
 
 class Rddan(Network):
@@ -37,9 +39,9 @@ class Rddan(Network):
         super().__init__()
         self.encoder = nn.Sequential(conv_block(n_channels, 32, 64, stride=2, pool=4))
         for dilation in (1, 2, 4):
-            self.encoder.extend([DualAttentionBlock(32, dilation), max_pool()])
+            self.encoder.extend([DualAttentionBlock(32, dilation), MaxPool()])
         self.encoder.append(conv_block(32, 64, 3, pool=1))
         self.classifier = nn.Linear(64, n_classes)
 
     def forward(self, windows: Tensor) -> Tensor:
-        return self.classifier(self.encoder(as_map(windows)).mean((2, 3)))
+        return self.classifier(channel_means(self.encoder(as_map(windows))))

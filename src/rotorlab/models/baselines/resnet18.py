@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-from rotorlab.models.convolution import as_map
+from rotorlab.models.convolution import as_map, channel_means
 from rotorlab.models.layers import Conv, Norm, Size, conv_block
 from rotorlab.models.network import Network
 
@@ -41,4 +41,4 @@ class Resnet18(Network):
         self.classifier = nn.Linear(8 * width, n_classes)
 
     def forward(self, windows: Tensor) -> Tensor:
-        return self.classifier(self.encoder(as_map(windows)).mean((2, 3)))
+        return self.classifier(channel_means(self.encoder(as_map(windows))))

@@ -1,8 +1,12 @@
 """The residual shrinkage unit of DRSN and IDRSN."""
 
+import math
+
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from rotorlab.models import convolution
+from rotorlab.models.convolution import as_tokens, from_tokens
 from rotorlab.models.layers import Conv, Norm
 
 
@@ -17,10 +21,15 @@ class SoftThreshold(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        magnitude = x.abs()
-        level = magnitude.mean((2, 3))
-        threshold = (level * self.share(level))[:, :, None, None]
-        return (magnitude - threshold).relu_() * x.detach().sign()
+        batch, width, _, length = x.shape
+        # Several positions to the row, because torch is slow over a short last dimension.
+        side_by_side = math.gcd(length, max(1, 64 // width)) if convolution.has_fast_path(x) else 1
+        rows = as_tokens(x).reshape(batch, -1, side_by_side * width)
+        magnitude = rows.abs()
+        level = magnitude.mean(1).view(batch, -1, width).mean(1)
+        threshold = (level * self.share(level)).repeat(1, side_by_side)[:, None]
+        shrunk = (magnitude - threshold).relu_() * rows.detach().sign()
+        return from_tokens(shrunk.reshape(batch, length, width))
 
 
 class ShrinkageUnit(nn.Module):
@@ -34,7 +43,7 @@ class ShrinkageUnit(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        shortcut = x[..., :: self.stride] if self.stride > 1 else x
+        shortcut = as_tokens(x)[:, :: self.stride]  # as tokens, its gradient is channels-last
         if self.n_added:
-            shortcut = F.pad(shortcut, (0, 0, 0, 0, 0, self.n_added))
-        return self.body(x) + shortcut
+            shortcut = F.pad(shortcut, (0, self.n_added))
+        return self.body(x) + from_tokens(shortcut)

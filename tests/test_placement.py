@@ -10,6 +10,7 @@ import time
 import types
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import psutil
@@ -220,6 +221,20 @@ def test_a_cluster_loses_nothing_when_a_worker_is_killed(scheduler, project, tmp
     assert_same(local, *engine.outcomes_of(planned[1:2], settings).values())
     with pytest.raises(RotorlabError, match="cluster: a worker has other rotorlab code"):
         dict(placement.distribute({"the key of other code": runs[1]}, "cpu", address))
+
+
+def test_a_cluster_worker_ends_its_process_after_a_cuda_error(monkeypatch, tmp_path):
+    """With stand-ins for dask, which would then start a new process and repeat the task."""
+    run, dask = fragile(tmp_path, "cuda error"), Mock()
+    listed = jobs.jobs_of({key_of(run): run})
+    dask.get_worker().plugins = {"holder": cluster.Holder("holder", listed)}
+    monkeypatch.setattr(cluster, "distributed", dask)
+    monkeypatch.setattr(cluster, "_broken", threading.Event())
+    monkeypatch.setattr(os, "_exit", sys.exit)
+    cluster._work("holder", "queue", "cpu", (), list(listed))
+    assert dask.Queue().put.call_count == 1
+    with pytest.raises(SystemExit):
+        cluster._work("holder", "queue", "cpu", (), list(listed))
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):

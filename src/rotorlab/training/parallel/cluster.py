@@ -96,8 +96,9 @@ def connect(address: str, choice: str, jobs: Mapping[str, Job]) -> Iterator[Clus
             cause = f"lost the scheduler at {address}; finished runs are stored, so run it again"
             raise RotorlabError(f"{key_name('cluster')}: {cause}") from error
         finally:
-            if client.status == "running":
-                client.unregister_worker_plugin(holder.name)
+            with suppress(OSError):  # the client may not know yet that it lost the scheduler
+                if client.status == "running":
+                    client.unregister_worker_plugin(holder.name)
 
 
 def _probe(choice: str) -> tuple[bool, str]:

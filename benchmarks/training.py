@@ -30,6 +30,7 @@ from rotorlab.errors import RotorlabError
 from rotorlab.models.cost import cost_of_a_window
 from rotorlab.models.registry import MODELS
 from rotorlab.training.arithmetic import has_bf16
+from rotorlab.training.loop import Trainer
 from rotorlab.training.parallel import hardware
 from rotorlab.training.run import Recipe, Run
 
@@ -117,6 +118,8 @@ def speed(device: torch.device, arguments: argparse.Namespace) -> pd.DataFrame:
         budget = GPU_STEPS if device.type == "cuda" else math.ceil(CPU_WORK / work)
         short, epochs = shortened(run, arguments.steps or budget)
         listed = repeated(short, arguments.runs, epochs)
+        if device.type == "cpu":  # Numba compiles our kernels once for an installation, untimed
+            next(Trainer(shortened(run, 1)[0], device, has_bf16(device)).fit())
         ways = ["plain", "tuned", *["compiled"] * arguments.compile, "rotorlab"]
         seconds = {way: timed(way, listed, device)[0] for way in ways}
         print(model, {way: round(value, 1) for way, value in seconds.items()}, flush=True)

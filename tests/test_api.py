@@ -1,4 +1,4 @@
-"""`rl.load`, `rl.Dataset`, `rl.evaluate` and `rl.Classifier`, as a user outside a project calls them."""
+"""`rl.load`, `rl.Dataset`, `rl.evaluate` and `rl.Classifier`, outside a project."""
 
 import pickle
 import subprocess

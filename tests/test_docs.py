@@ -1,4 +1,4 @@
-"""The examples and links in the docs. test_pipeline.py runs those that need a project or a wheel."""
+"""The examples and links in the docs. test_pipeline.py runs those that need a project."""
 
 import re
 

@@ -84,7 +84,7 @@ class Dataset:
     channels: tuple[str, ...] = ()  # their names, where they have any
     loaded: Loaded | None = field(default=None, repr=False, compare=False)
 
-    # These four import their code by name. That keeps it out of the run keys, which hold its result.
+    # These four import their code by name, so that a run's key holds its result and not the code.
     @staticmethod
     def from_arrays(signals: Any, labels: Any, rate_hz: float, **about: Any) -> "Dataset":
         """One recording per signal, each of shape (samples,) or (channels, samples).

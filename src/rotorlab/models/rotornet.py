@@ -123,10 +123,3 @@ class RotorNet(Network):
 
     def forward(self, windows: Tensor) -> Tensor:
         return self.classifier(torch.cat([view(windows) for view in self.views.values()], dim=1))
-
-    def inspect(self, *inputs: Tensor) -> dict[str, Tensor]:
-        """The first template of each class, (classes, taps)."""
-        for bank in self.modules():
-            if isinstance(bank, Templates):
-                return {"templates": bank.shapes[: bank.n_classes].half()}
-        return {}

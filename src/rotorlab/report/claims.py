@@ -1,8 +1,8 @@
 """The scoreboard: the papers' claims in published.csv, joined to our runs.
 
-A row there is an accuracy in per cent or, if `ahead_of` names other models, a ranking, whose figure is
-the lead in points over the other model, and at the SNR, where it is least sure. With `from_snr_db`,
-it ranks how little accuracy is lost from that SNR. An ablation is written `model/variant`.
+A row there is an accuracy in per cent or, if `ahead_of` names other models, a ranking. Its figure
+is the lead in points over the model, and at the SNR, where it is least sure. With `from_snr_db`, it
+ranks how little accuracy is lost from that SNR. An ablation is written `model/variant`.
 """
 
 from itertools import product
@@ -48,7 +48,7 @@ def published() -> pd.DataFrame:
 
 
 def published_accuracies(table: pd.DataFrame) -> pd.DataFrame:
-    """`snr_db`, `SNR` and `published`, from the paper's main result for the data set of these runs."""
+    """`snr_db`, `SNR` and `published`, from the paper's main result on these runs' data set."""
     rows, real = published(), table[~table["simulated"].astype(bool)][:1]
     rows = rows[rows["model"].isin(real["study"]) & rows["dataset"].isin(real["dataset"])]
     rows = rows[(rows["ahead_of"] == "") & ~rows["source"].str.contains("bound")]

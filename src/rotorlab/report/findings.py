@@ -15,7 +15,7 @@ def where_compared(results: Results) -> Results:
 
 
 def at_one_snr(results: Results, preferred_db: float | None = None) -> Results:
-    """For figures with room for one SNR: the preferred one, or the harshest at which models meet."""
+    """The rows at one SNR: the preferred one, or the harshest at which models meet."""
     snrs = (where_compared(results) or results).table["snr_db"]
     snr_db = preferred_db if (snrs == preferred_db).any() else snrs.min()
     return results.where(snr_db=snr_db, regime=list(results.table["regime"][:1]))

@@ -76,7 +76,7 @@ def snr_order(table: pd.DataFrame) -> list[str]:
 
 
 def summarise(table: pd.DataFrame, score: str = "accuracy") -> pd.DataFrame:
-    """The `mean`, `error` and `deviation` over seeds and folds, in per cent, and them as a `cell`."""
+    """The `mean`, `error` and `deviation` over seeds and folds, in per cent; and their `cell`."""
     columns = ["model", "variant", "name", *CASES, "SNR"]
     groups = named(table).astype({"SNR": str}).groupby(columns, sort=False)[score]
     summary = groups.agg(mean="mean", error=half_interval, deviation="std").reset_index()

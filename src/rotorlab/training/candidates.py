@@ -34,7 +34,7 @@ class Candidate:
         return next((n for n in built_in() if registry.MODELS.get(n) == path), None)
 
     def versions(self) -> Iterator[tuple[Section, str | UsersModel, Section]]:
-        """For each point of a sweep of its options: the swept values, and a run's model and options."""
+        """For each point of a sweep of its options: that point, and a run's model and options."""
         options, known = self.study["options"] or {}, registry.options_of(self.model)
         lists = {f"options.{k}": v for k, v in options.items() if _sweeps(v, known.get(k))}
         for point in sweep(lists, self.study):

@@ -29,7 +29,7 @@ class Keys:
         return digest(self.describe(run), length=KEY_LENGTH)
 
     def describe(self, run: Run) -> dict[str, Any]:
-        """All that the result depends on. Defaults are left out, so a new setting keeps old keys."""
+        """All that the result depends on, but for defaults: a new setting keeps the old keys."""
         task = run.task
         names = [r.name for r in task.dataset.recordings if task.shared_noise]  # they seed it
         return {

@@ -73,7 +73,7 @@ def _arrive(packed: bytes) -> UsersModel:
 
 
 class Description:
-    """All that a model reaches: its bytecode, and the classes, functions and values that it reads."""
+    """A model's bytecode, and the classes, functions and values that it reads."""
 
     def __init__(self, given: UsersModel) -> None:
         self.home = getattr(given.model, "__module__", "")  # the user's, even inside rotorlab

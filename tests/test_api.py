@@ -116,7 +116,7 @@ def test_a_sweep_is_never_averaged_and_gives_a_curve():
     assert summary["Model"][0] == "Spectral, windows.train=1, options.width=2"
     [ax] = results.plot().axes
     assert [tick.get_text() for tick in ax.get_xticklabels()] == ["1", "5"]
-    drawn = [line.get_ydata().tolist() for line in ax.lines if line.get_marker() != "None"]
+    drawn = [list(line.get_ydata()) for line in ax.lines if line.get_marker() != "None"]
     means = results.where(model="svm").table.groupby("n_train")["accuracy"].mean()
     assert pytest.approx(list(100 * means)) in drawn
     assert r"windows.train=1" in results.to_latex()

@@ -66,8 +66,8 @@ def key_for(model):
     return key_of(replace(small_run(), model=UsersModel(model, {})))
 
 
-def from_cell(source):
-    namespace = {"__name__": "__main__"}
+def from_cell(source, module="__main__"):
+    namespace = {"__name__": module} if module else {}
     exec(source, namespace)
     return namespace["Net"]
 
@@ -128,9 +128,11 @@ def test_rounding_that_differs_between_machines_is_not_in_the_key():
         ),
     ],
 )
-def test_the_key_follows_a_cells_code_and_all_that_it_reads(old, new, changes):
+@pytest.mark.parametrize("module", ["__main__", "never_imported", None])
+def test_the_key_follows_a_cells_code_and_all_that_it_reads(old, new, changes, module):
     assert old in CELL
-    assert (key_for(from_cell(CELL)) != key_for(from_cell(CELL.replace(old, new)))) == changes
+    before, after = (key_for(from_cell(cell, module)) for cell in (CELL, CELL.replace(old, new)))
+    assert (before != after) == changes
 
 
 def test_the_key_follows_an_estimators_settings_functions_and_closures():

@@ -62,7 +62,7 @@ def test_its_stored_runs_are_found_under_the_new_keys(place, released, capsys):
     else:
         (released / "reports/paper/runs").mkdir(parents=True)
         shutil.copy(RELEASED / "store.zip", released / "reports/paper/runs")
-    expected = pd.read_csv(RELEASED / "runs.csv")
+    expected = pd.read_csv(RELEASED / "runs.csv").drop_duplicates()
     for snrs in (["clean", 4, -4], [-4, 4, "clean"]):
         table = rl.evaluate(study="didam", snr_db=snrs).table
         assert n_new(capsys) == 0

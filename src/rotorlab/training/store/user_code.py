@@ -9,6 +9,7 @@ import dis
 import hashlib
 import importlib
 import importlib.util
+import inspect
 import pickle
 import site
 import sys
@@ -88,6 +89,8 @@ class Description:
         return digest(self.parts)
 
     def _is_users(self, name: str | None) -> bool:
+        if name == "__main__":
+            return True
         if name and name.partition(".")[0] == "rotorlab":
             return name == self.home
         module = sys.modules.get(name or "")
@@ -141,15 +144,17 @@ class Description:
         is_module = isinstance(value, ModuleType)
         module = value.__name__ if is_module else value.__module__
         if isinstance(value, FunctionType):  # a decorator's wrapper takes the name of what it wraps
-            if not self._is_users(value.__globals__.get("__name__")) and self._is_users(module):
+            if not self._is_users(value.__globals__.get("__name__", "__main__")) and self._is_users(module):
                 self.modules.add(module)
                 return self._of((value.__code__.co_name, getattr(value, "__wrapped__", None)))
-            module = value.__globals__.get("__name__")
-        if not self._is_users(module):
+            module = value.__globals__.get("__name__", "__main__")
+        # A class that `exec` made outside any module says that it is built in.
+        by_exec = module == "builtins" and not is_module and any(map(inspect.isfunction, vars(value).values()))
+        if not (by_exec or self._is_users(module)):
             made = isinstance(value, FunctionType) and "<locals>" in value.__qualname__
             name = getattr(value, "__qualname__", "")
             return [self._release(module), name, self._of(_cells(value)) if made else None]
-        self.modules.add(module)
+        self.modules |= {module} - {"builtins"}
         if isinstance(value, FunctionType):
             names = sorted(_names(value.__code__))
             read = {name: value.__globals__[name] for name in names if name in value.__globals__}

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import pyuff
+import soundfile
 from nptdms import ChannelObject, TdmsWriter
 from scipy.io import savemat, wavfile
 
@@ -59,7 +60,17 @@ def write_workbook(path):
         TABLE.to_excel(book, sheet_name="Run", startrow=3, startcol=1, index=False)
 
 
+def write_hdf5(path):
+    with h5py.File(path, "w") as file:
+        file["rig/x"], file["rig/y"] = X, Y
+        file["rig"].attrs["sample_rate"] = RATE
+
+
 WRITERS = {
+    "a.h5": write_hdf5,
+    "a.npz": lambda path: np.savez(path, x=X, y=Y, sample_rate=RATE),
+    "a.xls": lambda path: TABLE.to_csv(path, sep="\t", index=False),
+    "2031.03.05": lambda path: TABLE.to_csv(path, index=False),
     "a.csv": lambda path: path.write_text(CLEAN, encoding="utf-8"),
     "a.TSV": lambda path: TABLE.to_csv(path, sep="\t"),
     "a.txt": lambda path: np.savetxt(path, TABLE, "%14.8f", header="t x y"),
@@ -97,14 +108,35 @@ def test_every_format_gives_the_same_signal_and_its_rate(name, tmp_path):
         np.testing.assert_allclose(signal.samples, expected, atol=1e-6)
         assert signal.rate_hz == pytest.approx(RATE, rel=1e-6)
     assert "it has several signals" in complaint(path)
-    assert "the stated rate gives 48000 Hz, but its" in complaint(path, 1, 48_000)
+    if name in ("a.txt", "a.mat", "v73.mat", "a.npy"):  # a time with no unit, or a bare `fs`
+        assert read_signal(path, 1, 48_000).rate_hz == 48_000
+    else:
+        assert "the stated rate gives 48000 Hz, but its" in complaint(path, 1, 48_000)
+
+
+def test_flac_gives_its_samples_and_its_rate(tmp_path):
+    soundfile.write(path := tmp_path / "a.flac", X / 8, RATE, "PCM_24")
+    np.testing.assert_allclose((signal := read_signal(path)).samples, X / 8, atol=1e-6)
+    assert signal.rate_hz == RATE
+    path.write_bytes(path.read_bytes()[:4000])
+    assert "truncated" in complaint(path)
+
+
+@pytest.mark.parametrize("riff", [0, 36, 2**32 - 1])
+@pytest.mark.parametrize("data", [0, 1000, 6000, 6044, 0x7FFF_FFFF, 2**32 - 1])
+def test_a_wav_with_wrong_sizes_is_read_whole(riff, data, tmp_path):
+    wavfile.write(path := tmp_path / "a.wav", RATE, samples := np.int16(1000 * X))
+    wav = bytearray(path.read_bytes())
+    wav[4:8], wav[40:44] = riff.to_bytes(4, "little"), data.to_bytes(4, "little")
+    path.write_bytes(wav + b"LIST\4\0\0\0INFO" * (data == 6000))
+    np.testing.assert_array_equal(read_signal(path).samples, samples)
 
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_truncated_or_empty_file_is_refused(name, tmp_path):
     WRITERS[name](path := tmp_path / name)
     whole = path.read_bytes()
-    is_text = name.lower().endswith(("sv", "txt"))
+    is_text = name.lower().endswith(("sv", "txt", "xls", "05"))
     path.write_bytes(
         whole[: whole.index(b"\n", len(whole) // 3) + 12 if is_text else len(whole) // 3]
     )
@@ -174,9 +206,9 @@ def test_a_channel_is_a_name_a_unique_part_or_a_number_and_never_the_time(tmp_pa
     ("table", "cause"),
     [
         (TABLE.assign(**{"Accel X": 0.5}), "'Accel X' is constant"),
-        (TABLE.assign(**{"Accel X": np.where(TIME[2] == TIME, np.nan, X)}), "first at sample 3"),
-        (TABLE.assign(**{"Accel X": np.where(X > 0, "NaN", X)}), "missing or NaN"),
-        (TABLE.assign(**{"Accel X": np.where(TIME[2] == TIME, "#DIV/0!", X)}), "first at sample 3"),
+        (TABLE.assign(**{"Accel X": np.where(TIME[2] == TIME, np.nan, X)}), "row 4 is blank"),
+        (TABLE.assign(**{"Accel X": np.where(X > 0, "NaN", X)}), "row 2 holds 'NaN'"),
+        (TABLE.assign(**{"Accel X": np.where(TIME[2] == TIME, "#DIV/0!", X)}), "row 4 holds '#DIV"),
         (TABLE.drop(range(1000, 1400)), "'Time (s)' is uneven or has gaps"),
         (TABLE.set_axis(["time", "x", "y"], axis=1).assign(time=TIME * 1000), "'time' has no unit"),
         (TABLE[["Time (s)"]], "it holds no signal"),

@@ -9,6 +9,8 @@ from rotorlab.data import catalog
 from rotorlab.data.files import manifest
 from rotorlab.data.recordings import Dataset, Recording
 from rotorlab.data.windows.splits import Windowing, split
+from rotorlab.diagnose import Diagnoser
+from rotorlab.dsp.bearings import BEARING_6205
 from rotorlab.errors import RotorlabError
 
 CLEAN = (
@@ -64,6 +66,54 @@ def test_a_manifest_as_people_save_it_reads_like_a_clean_one(text, encoding, tmp
 def test_a_mistake_is_named(old, new, cause, tmp_path):
     with pytest.raises(RotorlabError, match=f"manifest.csv.*{cause}"):
         read(tmp_path, CLEAN.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [lambda x: 9.81 * x, lambda x: (5 - x).round(2), lambda x: np.int16(999 * x[:20_000])],
+    ids=["scaled", "rounded", "shorter"],
+)
+def test_a_copy_in_another_unit_is_refused(copy, tmp_path):
+    np.save(tmp_path / "copy.npy", copy(np.load(write_manifest(tmp_path).with_name("1.npy"))))
+    with pytest.raises(RotorlabError, match=r"listed twice, on line 3 \(1.npy\) and line 4 \(copy"):
+        read(tmp_path, CLEAN.replace("2.npy", "copy.npy"))
+
+
+@pytest.mark.parametrize(("labels", "encoding"), [("正常 外圈", "gbk"), ("正常 外輪", "shift_jis")])
+def test_labels_in_chinese_and_japanese_are_kept(labels, encoding, tmp_path):
+    first, second = labels.split()
+    text = CLEAN.replace("healthy", first).replace("usé", second)
+    assert {*read(tmp_path, text, encoding).classes} == {first, second}
+
+
+def test_encodings_can_be_stated(tmp_path):
+    path = write_manifest(tmp_path)
+    samples = np.random.default_rng(0).standard_normal(99)
+    np.savetxt(tmp_path / "a.txt", samples, header="ось", encoding="koi8-r")
+    text = "file,label,rate_hz,channel,encoding\na.txt,норма,12000,ось,koi8-r\n1.npy,износ,12000"
+    path.write_text(text, encoding="cp1251")
+    assert manifest.read("rig", path, "cp1251").classes == ("износ", "норма")
+    with pytest.raises(RotorlabError, match=r"manifest\.csv: .*can't decode.*give --encoding"):
+        manifest.read("rig", path, "utf-8")
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["9,7.94,39.04", "9; 7,94; 39,04", "5.415 3.585 2.357", "3.585,5.415,4.713,0.398", "SKF 6205"],
+)
+def test_a_bearing_is_a_name_a_geometry_or_orders(cell, tmp_path):
+    text = f'file,label,rate_hz,bearing\n0.npy,a,12000,"{cell}"\n1.npy,b,12000,'
+    bearing = read(tmp_path, text).recordings[0].bearing
+    assert bearing.orders == pytest.approx(BEARING_6205.orders, abs=1e-3)
+    assert bearing.sideband_orders == pytest.approx(BEARING_6205.sideband_orders, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "orders", ["162.2,107.4,70.6", "5.415,3.585", "5.415,3.585,0.398", "4,4,2"]
+)
+def test_impossible_orders_are_refused(orders):
+    with pytest.raises(RotorlabError, match="are no BPFI,BPFO,BSF"):
+        Diagnoser(rpm=1797, orders=orders)
 
 
 def test_mixed_rates_leave_no_mark_at_the_top_of_the_band(tmp_path):

@@ -6,7 +6,8 @@ from glob import glob
 from pathlib import Path
 from typing import Any
 
-from rotorlab.dsp.bearing_list import BEARINGS, GEOMETRY
+from rotorlab.data.disk import written_whole
+from rotorlab.dsp.bearing_list import BEARINGS, GEOMETRY, ORDERS
 from rotorlab.errors import RotorlabError, check_output
 
 
@@ -34,8 +35,11 @@ def _diagnose(files: list[str], as_json: bool, report: str | None, **settings: o
         else:
             print(json.dumps(result.to_dict()) if as_json else result, flush=True)
             sections += [html.section(result)] if page else []
-    if page:
-        page.write_text(html_page("".join(sections), "rotorlab diagnosis"), encoding="utf-8")
+    if page and failed and page.exists():
+        print(f"error: {page}: not replaced, since a file could not be read", file=sys.stderr)
+    elif page:
+        with written_whole(page) as out:
+            out.write(html_page("".join(sections), "rotorlab diagnosis").encode(errors="replace"))
     return int(failed)
 
 
@@ -52,16 +56,15 @@ def add_to(commands: Any) -> None:
     command.set_defaults(run=_diagnose)
     add = command.add_argument
     add(
-        "files",
-        nargs="+",
-        metavar="FILE",
-        help="CSV, TSV, text, XLSX, MAT, NPY, WAV, Parquet, TDMS or UFF",
+        "files", nargs="+", metavar="FILE", help="text, Excel, MAT, NumPy, HDF5, WAV, TDMS and more"
     )
-    add("--rate", dest="rate_hz", type=float, metavar="HZ", help="if the file does not say")
+    add("--rate", dest="rate_hz", type=float, metavar="HZ", help="wins over any guess")
+    add("--encoding", metavar="NAME", help="of text files, such as gbk or shift_jis")
     add("--channel", help="a name, a unique part of one, or a number from 1")
     add("--rpm", type=float, metavar="N", help="the shaft's speed")
     add("--bearing", metavar="NAME", help=", ".join(BEARINGS))
     add("--geometry", metavar=GEOMETRY.partition("[")[0], help=f"for any other bearing: {GEOMETRY}")
+    add("--orders", metavar=ORDERS.partition("[")[0], help=f"from the maker's catalogue: {ORDERS}")
     add(
         "--model",
         metavar="MODEL.onnx",
@@ -75,5 +78,7 @@ def add_to(commands: Any) -> None:
     add = command.add_argument
     add("manifest", metavar="MANIFEST", help="a CSV with file, label and rate_hz")
     add("--out", required=True, metavar="MODEL.onnx")
+    add("--overwrite", action="store_true", help="replace the model if it exists")
+    add("--encoding", metavar="NAME", help="of the manifest, such as gbk or shift_jis")
     add("--steps", type=int, help="how long to train")
     add("--device", choices=("auto", "cpu", "cuda"))

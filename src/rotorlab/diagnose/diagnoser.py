@@ -41,11 +41,12 @@ class Diagnosis:
         return HEADLINES.get(self.verdict, self.verdict)
 
     def __str__(self) -> str:
-        return f"{self.file}: {self.headline}: {self.reason}."
+        return f"{self.file}: {self.headline}: {self.reason}. Read {self.signal}."
 
     def to_dict(self) -> dict[str, Any]:
         about = {"file": self.file, "verdict": self.verdict, "reason": self.reason}
         read = {"channel": self.signal.channel, "rate_hz": self.signal.rate_hz}
+        read |= {"samples": len(self.signal.samples), "seconds": self.signal.seconds}
         if self.finding:
             return about | read | {"rpm": round(60 * self.finding.shaft_hz, 1)}
         return about | read | {"confidence": self.confidence, "probabilities": self.probabilities}
@@ -67,11 +68,13 @@ class Diagnoser:
         rpm: float | None = None,
         bearing: str | int | None = None,
         geometry: str | Sequence[float] | None = None,
+        orders: str | Sequence[float] | None = None,
         model: Path | str | None = None,
+        encoding: str | None = None,
     ) -> None:
-        self.rate_hz, self.channel, self.rpm = rate_hz, channel, rpm
-        if sum(given is not None for given in (bearing, geometry, model)) != 1:
-            raise RotorlabError("give one of --bearing, --geometry and --model")
+        self.rate_hz, self.channel, self.rpm, self.encoding = rate_hz, channel, rpm, encoding
+        if sum(given is not None for given in (bearing, geometry, orders, model)) != 1:
+            raise RotorlabError("give one of --bearing, --geometry and --model, or --orders")
         if model is not None:
             from rotorlab.diagnose.saved_model import SavedModel
 
@@ -80,14 +83,15 @@ class Diagnoser:
             raise RotorlabError("give the shaft's speed with --rpm, from 1 to 1,000,000")
         else:
             self.model = None
-            self.bearing = (
-                bearing_list.by_name(bearing or "")
-                if geometry is None
-                else bearing_list.by_geometry(geometry)
-            )
+            if geometry is not None:
+                self.bearing = bearing_list.by_geometry(geometry)
+            elif orders is not None:
+                self.bearing = bearing_list.by_orders(orders)
+            else:
+                self.bearing = bearing_list.by_name(bearing or "")
 
     def __call__(self, file: Path | str) -> Diagnosis:
-        signal = read_signal(file, self.channel, self.rate_hz)
+        signal = read_signal(file, self.channel, self.rate_hz, self.encoding)
         if self.model:
             return Diagnosis(
                 str(file), signal=signal, **vars(self.model.ask(signal.samples, signal.rate_hz))
@@ -102,5 +106,5 @@ class Diagnoser:
 
 
 def diagnose(file: Path | str, **settings: Any) -> Diagnosis:
-    """`settings` are those of `Diagnoser`: `rpm` with a `bearing` or a `geometry`, or a `model`."""
+    """`Diagnoser`'s settings: `rpm` with a `bearing`, `geometry` or `orders`; or a `model`."""
     return Diagnoser(**settings)(file)

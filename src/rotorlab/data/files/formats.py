@@ -1,35 +1,24 @@
-"""Each file format's signals, by a library that knows it. Each is imported when needed."""
+"""Each binary format's signals, by a library that knows it. Each is imported when needed."""
 
+import io
 import warnings
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from rotorlab.data.files.columns import RATE_NAME, Column, Unreadable, check_size, columns_of
+from rotorlab.data.files import nested
+from rotorlab.data.files.columns import Column, Rate, Unreadable, check_size, columns_of
 
-SHORTEST = 16  # an array with fewer values is a setting, not a signal
-
-
-def _text(path: Path) -> list[Column]:
-    from rotorlab.data.files.sheets import read_text
-
-    return read_text(path)
+UNKNOWN_SIZE = 0x7FFF_0000  # a program that writes a WAV to a pipe states this size or more
 
 
-def _workbook(path: Path) -> list[Column]:
-    from rotorlab.data.files.sheets import read_workbook
-
-    return read_workbook(path)
+def _header(hz: float | None) -> tuple[Rate, ...]:
+    return (Rate("its header", float(hz)),) if hz else ()
 
 
 def _npy(path: Path) -> list[Column]:
-    array = np.load(path, mmap_mode="r", allow_pickle=False)
-    if array.dtype.names:
-        return [column for name in array.dtype.names for column in columns_of(name, array[name])]
-    return columns_of("", array)
+    return columns_of("", np.load(path, mmap_mode="r", allow_pickle=False))
 
 
 def _wav(path: Path) -> list[Column]:
@@ -38,43 +27,40 @@ def _wav(path: Path) -> list[Column]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", wavfile.WavFileWarning)  # chunks of notes
         warnings.filterwarnings("error", "Reached EOF")
-        rate_hz, samples = wavfile.read(path)
-    return columns_of("", samples, rate_hz)
+        rate_hz, samples = wavfile.read(_with_true_sizes(path.read_bytes()))
+    return columns_of("", samples, rates=_header(rate_hz))
 
 
-def _mat(path: Path) -> list[Column]:
-    from pymatreader import read_mat
+def _with_true_sizes(wav: bytes) -> io.BytesIO:
+    """A recorder that streams, or loses power, leaves the header's two sizes unset or stale."""
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about objects, which hold no signals that we can read
-        variables = read_mat(path)
-    leaves = dict(_leaves("", variables))
-    if "__header__" not in variables:  # v7.3, whose variables come in another order each time
-        leaves = dict(sorted(leaves.items()))
-    rates = {
-        name.rpartition(".")[0]: float(array.item())
-        for name, array in leaves.items()
-        if array.size == 1 and RATE_NAME.fullmatch(name.rpartition(".")[2])
-    }
+    def number(start: int, n_bytes: int = 4) -> int:
+        return int.from_bytes(wav[start : start + n_bytes], "little")
 
-    def rate_of(name: str) -> float | None:
-        """The rate in the signal's own struct, or else in the nearest one round it."""
-        parent = name.rpartition(".")[0]
-        return rates.get(parent) or (rate_of(parent) if parent else None)
-
-    only = next(iter(rates.values())) if len({*rates.values()}) == 1 else None
-    signals = {name: array for name, array in leaves.items() if array.size >= SHORTEST}
-    return [c for name, a in signals.items() for c in columns_of(name, a, rate_of(name) or only)]
+    if not wav.startswith(b"RIFF"):
+        return io.BytesIO(wav)
+    at, frame = 12, 1
+    while at < len(wav) and (chunk := wav[at : at + 4]) != b"data":
+        frame = number(at + 20, 2) if chunk == b"fmt " else frame
+        at += 8 + number(at + 4) + number(at + 4) % 2
+    size, left = number(at + 4), len(wav) - at - 8
+    if left < 0 or len(wav) < size < UNKNOWN_SIZE:
+        raise Unreadable("it is truncated: its header states more samples than it holds")
+    end = at + 8 + size + size % 2
+    has_notes = wav[end : end + 3].isalnum() and end + number(end + 4) <= len(wav)
+    size = size if has_notes else left - left % frame
+    sizes = [n.to_bytes(4, "little") for n in (at + size, size)]
+    return io.BytesIO(b"".join([b"RIFF", sizes[0], wav[8 : at + 4], sizes[1], wav[at + 8 :]]))
 
 
-def _leaves(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
-    """The numeric arrays in nested structs and cells, by dotted names."""
-    if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value, 1):
-            if not str(key).startswith("__"):
-                yield from _leaves(f"{name}.{key}" if name else str(key), item)
-    elif (array := np.asarray(value)).dtype.kind in "iuf":
-        yield name, array
+def _flac(path: Path) -> list[Column]:
+    import soundfile
+
+    with soundfile.SoundFile(path) as file:
+        check_size(file.frames, file.channels)
+        if len(samples := file.read(dtype="float32")) < file.frames:
+            raise Unreadable("it is truncated")
+        return columns_of("", samples, rates=_header(file.samplerate))
 
 
 def _parquet(path: Path) -> list[Column]:
@@ -88,7 +74,7 @@ def _parquet(path: Path) -> list[Column]:
         values = cells.to_numpy()
         if values.dtype.kind in "mM":
             name, values = "time (s)", (values - values[:1]) / np.timedelta64(1, "s")
-        columns += columns_of(name, values)
+        columns += columns_of(name, values, in_table=True)
     return columns
 
 
@@ -106,7 +92,9 @@ def _tdms(path: Path) -> list[Column]:
         for group, channel in channels:
             step = channel.properties.get("wf_increment")  # LabVIEW writes 1 if it was not told
             name = f"{group.name}/{channel.name}" if len(file.groups()) > 1 else channel.name
-            columns += columns_of(name, channel[:], 1 / step if step not in (None, 0, 1) else None)
+            rates = _header(1 / step if step not in (None, 0, 1) else None)
+            about = {"rates": rates, "title": channel.name, "place": (group.name,)}
+            columns += columns_of(name, channel[:], **about)
     return columns
 
 
@@ -116,28 +104,32 @@ def _uff(path: Path) -> list[Column]:
     file, columns = UFF(str(path)), []
     for index in np.flatnonzero(file.get_set_types() == 58):
         found = file.read_sets(int(index))
-        if found["func_type"] in (0, 1):  # general, or a time response
+        if found["func_type"] in (0, 1) and found["abscissa_spec_data_type"] != 18:  # over time
             if len(found["data"]) < found["num_pts"]:
                 raise Unreadable("it is truncated")
             title = found["id1"].strip().removeprefix("NONE")
             name = f"{title} node {found['rsp_node']} direction {found['rsp_dir']}".strip()
-            step = (
-                found["abscissa_inc"] if found["abscissa_spacing"] else np.diff(found["x"]).mean()
+            place = (str(index),)
+            if not found["abscissa_spacing"]:
+                columns += columns_of("time (s)", found["x"], place=place)
+            step = found["abscissa_spacing"] and found["abscissa_inc"]
+            columns += columns_of(
+                name, found["data"], rates=_header(step and 1 / step), place=place
             )
-            columns += [
-                replace(c, rate_hz=1 / step if step else None)
-                for c in columns_of(name, found["data"])
-            ]
+    if not columns:
+        raise Unreadable("it has no time waveform in a set 58; a spectrum cannot be used")
     return columns
 
 
+# Any other suffix is a table: a workbook or text, as its first bytes tell.
 READERS: dict[str, Callable[[Path], list[Column]]] = {
-    **dict.fromkeys((".csv", ".tsv", ".txt", ".dat", ".asc"), _text),
-    **dict.fromkeys((".xlsx", ".xlsm"), _workbook),
-    ".mat": _mat,
+    ".mat": nested.read_mat,
+    ".npz": nested.read_npz,
+    **dict.fromkeys((".h5", ".hdf5", ".hdf"), nested.read_hdf5),
     ".npy": _npy,
     ".wav": _wav,
+    ".flac": _flac,
     **dict.fromkeys((".parquet", ".pq"), _parquet),
     ".tdms": _tdms,
-    **dict.fromkeys((".uff", ".unv"), _uff),
+    **dict.fromkeys((".uff", ".unv", ".ufb"), _uff),
 }

@@ -1,31 +1,32 @@
-"""Find the header, the units and the samples in rows of cells, and read the cells as numbers."""
+"""Find the header, the units and the start of the samples, in a table's first rows of cells."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
-from unicodedata import normalize
+from itertools import zip_longest
+from typing import TypeVar
 
-import numpy as np
-import pandas as pd
+from rotorlab.data.files import rates
+from rotorlab.data.files.columns import Rate, Unreadable, disguised
 
-from rotorlab.data.files.columns import RATE_NAME, Column, Unreadable, check_size
-from rotorlab.data.files.text import GROUPED
-
-MAX_FOOTER = 10  # rows of text after the samples
-NUMBER = re.compile(
-    r"(?i)[-+\u2212]?([.,]?\d[\d.,]*(e[-+]?\d+)?|nan|inf(inity)?)|#?n/?a|null|none|"
+NUMBER = re.compile(r"(?i)[-+\u2212]?[.,]?\d[\d.,]*(e[-+]?\d+)?")
+MISSING = re.compile(r"(?i)[-+]?(nan(\(\w*\))?|inf(inity)?)|#?n/?a|null|none")
+DAMAGED = re.compile(  # what stands where a number should
+    MISSING.pattern + r"|#[\w/]+[!?]|#{3,}|err(or)?(:\d+)?|over(flow|load)?|ovf"
+    r"|[^\w#]{0,3}\d+[.,]\d+[^\s\d]{0,2}\d{0,9}"
 )
-STAMP = re.compile(r"(\d+[-/.]\d+[-/.]\d+[ T])?\d+:\d+:\d+([.,]\d+)?(Z|[-+][\d:]+)?")
+STAMP = re.compile(r"(\d+[-/.]\w+[-/.]\d+[ T_])?\d+:\d+:\d+([.,]\d+)?( ?[AP]M|Z| ?[-+][\d:]+)?")
 UNIT = re.compile(
-    r"(?i)[(\[].*[)\]]|[m\u00b5\u03bcun]?s(ec\w*)?|m?g|m?v(olts?)?|m?m/s.{0,2}|rpm|hz|°?c|-|"
-)
-STATED_RATE = re.compile(
-    rf"(?i)\W*({RATE_NAME.pattern[4:]})\W*(?P<a>k?hz)?\W+(?P<n>\d[\d.,]*)\s*(?P<b>k?hz)?\W*"
+    r"(?i)[(\[].*[)\]]|[m\u00b5\u03bcun]?s(ec\w*)?|min|m?g|m?v(olts?)?|m?m/s.{0,2}|rpm|hz|°?c|-"
 )
 
+Value = TypeVar("Value")
 Rows = Sequence[Sequence[str]]
+
+
+class NoTable(Unreadable):
+    pass
 
 
 @dataclass(frozen=True)
@@ -33,125 +34,108 @@ class Layout:
     """Where a table's samples start, what each column holds, and what stands above them."""
 
     start: int
-    kinds: tuple[str, ...]  # "number", "stamp" or "text"
-    names: list[str]
-    rate_hz: float | None
+    kinds: list[str]  # "number", "stamp" or "text"
+    names: list[str]  # empty where there is none
+    n_headed: int  # cells in the row above the samples
+    flaws: list[str]  # of the text columns that hold samples
+    rates: tuple[Rate, ...]
 
     @classmethod
     def of(cls, rows: Rows) -> "Layout":
-        """The samples start with the first long run of rows that are like the last ones."""
         filled = [index for index, row in enumerate(rows) if any(row)]
-        usual = Counter(_kinds(rows[index]) for index in filled[-100:]).most_common(1)
-        if not usual or "number" not in (kinds := usual[0][0]):
-            raise Unreadable("it has no table of numbers" if filled else "it is empty")
-        numbered = [str(n) for n in range(len(kinds))]  # as pandas heads columns with no name
-        if list(rows[filled[0]]) in (numbered, ["", *numbered[:-1]]):
-            filled = filled[1:]
-        alike = "".join("1" if _kinds(rows[index]) == kinds else "0" for index in filled)
-        if (run := alike.find("1" * 8)) < 0:
-            raise Unreadable("it has no 8 rows of numbers in a row")
-        # A damaged cell among the first rows must not pass for the header.
-        lead = next(
-            i
-            for i, kind in enumerate(kinds)
-            if (kind != "text" and rows[filled[run]][i]) or i == len(kinds) - 1
+        if not filled:
+            raise NoTable("it has only blank rows")
+        start = _start([rows[index] for index in filled])
+        body = [rows[index] for index in filled[start:]]
+        above = [rows[index] for index in filled[:start]]
+        sample = body[:500] + body[500:][-500:]
+        columns = [list(filter(None, cells)) for cells in zip_longest(*sample)]
+        kinds = [_usual([_kind(cell) for cell in cells] or ["number"]) for cells in columns]
+        flaws = list(map(_flaw, columns))
+        if not any(flaws) and "number" not in kinds:
+            raise NoTable(f"it has no table of numbers, but rows such as '{body[-1][0][:40]}'")
+        if len(body) < 8:
+            raise NoTable("it has fewer than 8 rows of numbers; save each signal as a column")
+        lines = [" ".join(dict.fromkeys(filter(None, row))) for row in above]
+        return cls(
+            filled[start],
+            kinds,
+            _names(above, _usual([len(row) for row in sample]), len(_trimmed(body[0]))),
+            len(_trimmed(above[-1])) if above else 0,
+            flaws,
+            tuple(rate for line in lines for rate in rates.stated(line)),
         )
-        start = filled[run]
-        for position in reversed(range(run)):
-            row = rows[filled[position]]
-            if len(row) == len(kinds) and row[lead] and _kinds(row)[lead] == kinds[lead]:
-                start = filled[position]
-            elif filled[position + 1] != start:  # two rows of text
-                break
-        above = [rows[index] for index in filled if index < start]
-        return cls(start, kinds, _names(above, len(kinds)), _stated_rate(above))
-
-    def columns(self, chunks: Iterable[pd.DataFrame], **marks: Any) -> list[Column]:
-        pieces: dict[int, list] = {i: [] for i, kind in enumerate(self.kinds) if kind != "text"}
-        n_rows = 0
-        first: dict[int, Any] = {}
-        for chunk in chunks:
-            chunk = chunk.dropna(how="all")
-            check_size(n_rows := n_rows + len(chunk), len(pieces))
-            for index, found in pieces.items():
-                cells = chunk.iloc[:, index]
-                if self.kinds[index] == "stamp":
-                    stamps = _stamps(cells)
-                    origin = first.setdefault(index, stamps.iloc[0])
-                    found.append((stamps - origin).dt.total_seconds().to_numpy())
-                else:
-                    found.append(_numbers(cells, **marks))
-        joined = {index: np.concatenate(pieces.pop(index)) for index in list(pieces)}
-        last = np.isnan([values[-MAX_FOOTER - 1 :] for values in joined.values()]).all(0)
-        n_rows -= 0 if last.all() else int(np.flip(last).argmin())
-        names = [
-            "time (s)" if k == "stamp" else n for k, n in zip(self.kinds, self.names, strict=True)
-        ]
-        used = [i for i in joined if names[i] != f"column {i + 1}" or not np.isnan(joined[i]).all()]
-        return [Column(names[i], joined[i][:n_rows], self.rate_hz) for i in used]
 
 
-def _kinds(row: Sequence[str]) -> tuple[str, ...]:
-    return tuple(
-        "number" if NUMBER.fullmatch(c) else "stamp" if STAMP.fullmatch(c) else "text" for c in row
-    )
+def _usual(values: Sequence[Value]) -> Value:
+    return Counter(values).most_common(1)[0][0]
 
 
-def marks_of(cells: Iterable[str]) -> dict[str, Any]:
-    """The `decimal` mark and the `thousands` separator, from the cells that leave no doubt."""
-    numbers = [cell for cell in cells if NUMBER.fullmatch(cell)]
-    marked = [cell for cell in numbers if "," in cell or "." in cell]
-    sure = [cell for cell in marked if len({*cell} & {*",."}) == 2 or not GROUPED.fullmatch(cell)]
-    commas = sum(cell.rfind(",") > cell.rfind(".") for cell in sure or marked)
-    decimal, other = ",." if 2 * commas > len(sure or marked) else ".,"
-    grouped = all(GROUPED.match(cell) for cell in marked if other in cell)
-    return {
-        "decimal": decimal,
-        "thousands": other if grouped and any(other in c for c in marked) else None,
-    }
+def _trimmed(row: Sequence[str]) -> Sequence[str]:
+    return row[: max((n for n, cell in enumerate(row, 1) if cell), default=0)]
 
 
-def _numbers(cells: pd.Series, decimal: str, thousands: str | None) -> np.ndarray:
-    if cells.dtype.kind not in "iuf":
-        plain = str.maketrans(
-            {decimal: ".", "\u2212": "-", **({thousands: ""} if thousands else {})}
-        )
-        cells = cells.map(
-            lambda cell: (
-                normalize("NFKC", cell).strip().translate(plain) if isinstance(cell, str) else cell
-            )
-        )
-        cells = pd.to_numeric(cells, errors="coerce")
-    return cells.to_numpy(np.float64, copy=True)
+def _kind(cell: str) -> str:
+    if len(cell) > 80:
+        return "text"
+    if not cell or NUMBER.fullmatch(cell) or DAMAGED.fullmatch(cell):
+        return "number"
+    return "stamp" if STAMP.fullmatch(cell) else "text"
 
 
-def _stamps(cells: pd.Series) -> pd.Series:
-    """Times of day, with any date left out: its order varies by country, and seconds are enough."""
-    clock = cells.astype(str).str.extract(r"(\d+:\d+:\d+(?:[.,]\d+)?)")[0].str.replace(",", ".")
-    return pd.to_timedelta(clock, errors="coerce")
+def _flaw(cells: Sequence[str]) -> str:
+    """Why a column cannot be read, if it holds or once held samples."""
+    odd = [c for c in cells if not any(form.fullmatch(c) for form in (NUMBER, MISSING, STAMP))]
+    if 2 * len(odd) <= len(cells):
+        return ""
+    lost = all(map(DAMAGED.fullmatch, odd))
+    return disguised(odd) or f"it holds '{odd[0]}' in place of numbers; mend or remove it" * lost
 
 
-def _names(above: Rows, width: int) -> list[str]:
+def _start(rows: Rows) -> int:
+    """At the first long run of rows that are like the last ones, or at damaged rows above it."""
+    kinds = [tuple(map(_kind, _trimmed(row))) for row in rows]
+    usual = _usual(kinds[-100:])
+    alike = "".join("1" if own == usual else "0" for own in kinds)
+    start = run = alike.find("1" * 8) if "1" * 8 in alike else alike.find("1")
+    lead = next((i for i, kind in enumerate(usual) if kind != "text" and rows[run][i]), 0)
+    for position in reversed(range(run)):
+        row, own = _trimmed(rows[position]), kinds[position]
+        as_usual = all(kind in (other, "number") for kind, other in zip(own, usual, strict=False))
+        leads = lead < len(row) and bool(row[lead]) and own[lead] == usual[lead]
+        if len(row) < len(usual) and "".join(row).isdecimal():
+            is_sample = False  # a bare count above several columns
+        elif position + 1 == start:
+            is_sample = leads or (as_usual and lead < len(row))
+        else:  # above a row of text
+            is_sample = leads and as_usual and len(row) == len(usual)
+        if is_sample:
+            start = position
+        elif position + 1 != start:  # two rows of text
+            break
+    return start + _counts_columns(rows[start:], is_first=not start)
+
+
+def _counts_columns(rows: Rows, is_first: bool) -> bool:
+    """pandas and some loggers head the columns with their numbers."""
+    head = list(filter(None, rows[0]))
+    counts = [str(n) for n in range(len(head) + 1)]
+    if len(rows) < 2 or head not in (counts[:-1], counts[1:]):
+        return False
+    if any({*".,"} & {*cell} for cell in rows[1]) and len(head) > (1 if is_first else 2):
+        return True
+    return is_first and head[0] == "0" and not (len(head) > 1 and rows[1][0] == "1")
+
+
+def _names(above: Rows, width: int, n_filled: int) -> list[str]:
     """From the last row of words, with the row of units under it if there is one."""
-    heads = [row for row in above[-2:] if len(row) == width or width == 1]
-    if not above or above[-1] not in heads:
-        heads = []
-    heads = [[" ".join(row)] if width == 1 else row for row in heads]
-    if len(heads) == 2 and all(map(UNIT.fullmatch, heads[1])):
-        heads = [[f"{n} ({u.strip('()[]')})" if u else n for n, u in zip(*heads, strict=True)]]
-    names = heads[-1] if heads else [""] * width
-    return [name.strip('#%" ') or f"column {n}" for n, name in enumerate(names, 1)]
-
-
-def _stated_rate(above: Rows) -> float | None:
-    """From a line such as `Sampling rate: 12000 Hz`. One that may have thousands is not used."""
-    for row in above:
-        found = STATED_RATE.fullmatch(" ".join(row))
-        if (
-            found
-            and not GROUPED.fullmatch(found["n"])
-            and not re.search(r"\s\d{3}\b", found.string[found.end("n") :])
-        ):
-            scale = 1000 if (found["a"] or found["b"] or "").lower() == "khz" else 1
-            return scale * float(found["n"].replace(",", "."))
-    return None
+    heads = [[" ".join(row)] if width == 1 else row for row in above[-2:]]
+    heads = [row[:-1] if row[-1] == "Comment" else row for row in heads]  # LabVIEW's stays empty
+    fits = [len(row) >= n_filled and len(_trimmed(row)) <= width for row in heads]
+    if not fits or not fits[-1] or heads[-1][0].endswith(":") > heads[-1][-1].endswith(":"):
+        return []
+    names, units = heads[-1], [bool(UNIT.fullmatch(cell)) for cell in heads[-1] if cell]
+    if fits == [True, True] and units and (units[0] or 2 * sum(units) >= len(units)):
+        pairs = zip_longest(*heads, fillvalue="")
+        names = [f"{name} ({unit.strip('()[]')})" if unit else name for name, unit in pairs]
+    return [name.strip('#%" ') for name in names]

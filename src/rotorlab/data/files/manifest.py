@@ -19,27 +19,25 @@ from rotorlab.fingerprint import code_digest, digest
 MAX_SAMPLES = 10**9
 # Of the lowest rate. Above this each instrument rolls off in its own way, which would mark a class.
 COMMON_BAND = 0.8
+COPY_CORRELATION = 0.999
 
 
-def read(name: str, manifest: Path) -> Dataset:
+def read(
+    name: str, manifest: Path, encoding: str | None = None, max_rows: float = np.inf
+) -> Dataset:
     recordings, rates, facts = [], [], []
-    seen: dict[str, Row] = {}
     n_samples = 0
-    for row in read_rows(manifest):
+    if len(rows := read_rows(manifest, encoding)) > max_rows:
+        raise RotorlabError(f"{manifest}: it is past the limit of {max_rows:,} recordings")
+    for row in rows:
         try:
-            signal = read_signal(row.path, row.channel or None, row.rate_hz)
-            bearing = bearing_list.by_name(row.bearing) if row.bearing else None
+            signal = read_signal(row.path, row.channel or None, row.rate_hz, row.encoding or None)
+            bearing = bearing_list.by_text(row.bearing) if row.bearing else None
         except RotorlabError as error:
             raise RotorlabError(f"{manifest}, line {row.line}: {error}") from None
         if (n_samples := n_samples + len(signal.samples)) > MAX_SAMPLES:
             raise RotorlabError(f"{manifest}: it is past the size limit of {MAX_SAMPLES:,} samples")
         checksum = hashlib.sha256(signal.samples.data).hexdigest()
-        if (twin := seen.setdefault(checksum, row)) is not row:
-            how = "twice" if twin.label == row.label else f"as '{twin.label}' and '{row.label}'"
-            raise RotorlabError(
-                f"{manifest}: the same recording is listed {how}, on line {twin.line} "
-                f"({twin.file}) and line {row.line} ({row.file})"
-            )
         title, shaft_hz = f"{row.file} {row.channel}".strip(), (row.rpm or np.nan) / 60
         samples = signal.samples[None]
         recordings.append(
@@ -48,6 +46,7 @@ def read(name: str, manifest: Path) -> Dataset:
         rates.append(signal.rate_hz)
         facts.append([checksum, row.label, signal.rate_hz, row.rpm, row.group, row.bearing])
 
+    _refuse_copies([r.signal[0] for r in recordings], rows, manifest)
     rate_hz = min(rates)
     if max(rates) > 1.001 * rate_hz:
         rate_hz = float(round(COMMON_BAND * rate_hz))
@@ -59,6 +58,25 @@ def read(name: str, manifest: Path) -> Dataset:
         name, rate_hz, tuple(recordings), checksum=digest(facts, code_digest(__name__))
     )
     return _by_group(dataset, manifest) if recordings[0].group else dataset
+
+
+def _refuse_copies(signals: list[np.ndarray], rows: list[Row], manifest: Path) -> None:
+    """A copy may have another unit, sign, offset, rounding or end. Its steps still correlate."""
+
+    def steps(signal: np.ndarray) -> np.ndarray:
+        found = np.diff(signal.astype(np.float64)) + 1e-100  # so that silence matches silence
+        return found / np.linalg.norm(found)
+
+    sketches = np.array([steps(np.resize(signal, 4096)[::64]) for signal in signals])
+    for index, (row, signal) in enumerate(zip(rows, signals, strict=True)):
+        for other in np.flatnonzero(abs(sketches[:index] @ sketches[index]) > 0.99):
+            twin, size = rows[other], min(len(signal), len(signals[other]), 2**20)
+            if abs(steps(signal[:size]) @ steps(signals[other][:size])) > COPY_CORRELATION:
+                how = "twice" if twin.label == row.label else f"as '{twin.label}' and '{row.label}'"
+                raise RotorlabError(
+                    f"{manifest}: the same recording is listed {how}, on line {twin.line} "
+                    f"({twin.file}) and line {row.line} ({row.file}), perhaps at another scale"
+                )
 
 
 def _by_group(dataset: Dataset, manifest: Path) -> Dataset:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 
+from rotorlab.data.files.columns import Unreadable
 from rotorlab.data.files.text import GROUPED, decode
 from rotorlab.errors import RotorlabError
 
@@ -27,9 +28,10 @@ class Row:
     channel: str
     group: str
     bearing: str
+    encoding: str
 
 
-def read_rows(manifest: Path) -> list[Row]:
+def read_rows(manifest: Path, encoding: str | None = None) -> list[Row]:
     if not manifest.is_file():
         raise RotorlabError(f"{manifest}: no such file")
     if manifest.stat().st_size > MAX_BYTES:
@@ -37,8 +39,8 @@ def read_rows(manifest: Path) -> list[Row]:
             f"{manifest}: it is past a manifest's size limit of {MAX_BYTES:,} bytes"
         )
     try:
-        header, lines = _table(decode(manifest.read_bytes())[0])
-    except (ValueError, csv.Error) as error:
+        header, lines = _table(decode(manifest.read_bytes(), encoding, "strict")[0])
+    except (Unreadable, ValueError, csv.Error) as error:
         raise RotorlabError(f"{manifest}: {error}") from None
     rows = []
     for number, cells in lines:
@@ -106,7 +108,8 @@ def _row(number: int, header: list[str], cells: list[str], folder: Path) -> Row:
         raise ValueError(f"{folder / file}: no such file")
     rate_hz, rpm = (_number(name, given[name]) for name in ("rate_hz", "rpm"))
     channel = re.sub(r"^(\d+)[.,]0$", r"\1", given["channel"])
-    return Row(number, file, path, label, rate_hz, rpm, channel, group, given["bearing"])
+    bearing, encoding = given["bearing"], given.get("encoding", "")
+    return Row(number, file, path, label, rate_hz, rpm, channel, group, bearing, encoding)
 
 
 def _number(name: str, cell: str) -> float | None:

@@ -1,28 +1,22 @@
 """One signal and its sampling rate, from a user's file of any format."""
 
-import math
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from rotorlab.data.files.columns import MAX_BYTES, Column, Unreadable
+from rotorlab.data.files.columns import MAX_BYTES, SHORTEST, Column, Unreadable, nearest
 from rotorlab.data.files.formats import READERS
+from rotorlab.data.files.rates import TIME_NAME, rate_of, unit_of
 from rotorlab.errors import RotorlabError
 
-TIME_NAME = re.compile(
-    r"(?i)(.*[./])?(t|(time(stamp)?|zeit|temps|tiempo|sec(ond)?s?|elapsed)[^./]*|t[\W_].*)"
-)
-INDEX_NAME = re.compile(
-    r"(?i)(.*[./])?\W*(index|idx|i|n|no|nr|row|samples?|point|count|__index_level_\d+__)\W*"
-)
-TIME_UNIT = re.compile(
-    r"(?i)(?<![a-z])(milli|micro|nano|[m\u00b5\u03bcun])?s(ec(ond)?s?)?(?![a-z])"
-)
-PREFIXES = {"": 1.0, "milli": 1e-3, "m": 1e-3, "nano": 1e-9, "n": 1e-9}
-AGREEMENT = 0.005
-SLOWEST_HZ = 100  # a time column with no unit is read as seconds only if that gives this rate
+INDEX_NAME = re.compile(r"(?i)\W*(index|idx|i|n|no|nr|row|samples?|point|count|__index\w+)\W*")
+NO_NAME = re.compile(r"(?i)[\W\d]*|x(.axis)?|(column|var|arr_) ?\d+|.*\Wtime|.*_time")
+FREQUENCY_NAME = re.compile(r"(?i)^f\b|fr[eé]q|(?<![a-z])(k?hz|cpm|orders?)\b|频率|周波数")
+SPECTRUM_NAME = re.compile(r"(?i)(spectrum|fft|psd)(?![a-z])")
+OTHER_QUANTITY = re.compile(r"(?i)temp|°|rpm|speed|tach|温度")
 
 
 @dataclass(frozen=True)
@@ -31,33 +25,50 @@ class Signal:
     samples: np.ndarray = field(repr=False)  # float32
     rate_hz: float
 
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.rate_hz
+
+    def __str__(self) -> str:
+        length = f"{len(self.samples):,} samples ({self.seconds:.4g} s)"
+        return f"'{self.channel}', {length} at {self.rate_hz:g} Hz"
+
 
 def read_signal(
-    path: Path | str, channel: str | int | None = None, rate_hz: float | None = None
+    path: Path | str,
+    channel: str | int | None = None,
+    rate_hz: float | None = None,
+    encoding: str | None = None,
 ) -> Signal:
     """`channel` is a name, a unique part of one, or a number that counts the signals from 1."""
     try:
-        columns = _columns(Path(path))
-        clocks = [column for column in columns if _is_clock(column)]
-        chosen = _choose([c for c in columns if not any(c is clock for clock in clocks)], channel)
-        samples = _checked(chosen)
-        clocks = [clock for clock in clocks if len(clock.values) == len(samples)]
-        return Signal(chosen.name, samples, _rate(chosen, clocks, rate_hz))
+        with np.errstate(all="ignore"):  # what is not finite is refused by name
+            columns = _columns(Path(path), encoding)
+            axes = [column for column in columns if _is_axis(column)]
+            signals = [column for column in columns if column not in axes]
+            chosen = _choose(signals, channel)
+            samples = _checked(chosen)
+            axes = [axis for axis in axes if np.asarray(axis.values).size == len(samples)]
+            places = nearest(chosen.place, {a.place for a in axes}, {s.place for s in signals})
+            clocks = _clocks(chosen, [axis for axis in axes if axis.place in places], columns)
+            return Signal(chosen.name, samples, rate_of(chosen, clocks, rate_hz))
     except Unreadable as error:
-        raise RotorlabError(f"{path}: {error}") from None
+        raise RotorlabError(f"{path}: {' '.join(str(error).splitlines())}") from None
 
 
-def _columns(path: Path) -> list[Column]:
+def _columns(path: Path, encoding: str | None) -> list[Column]:
     if not path.is_file():
         raise Unreadable("it is a folder" if path.is_dir() else "no such file")
-    if (reader := READERS.get(path.suffix.lower())) is None:
-        raise Unreadable(f"unknown format; the known ones are {', '.join(READERS)}")
     if not (size := path.stat().st_size):
         raise Unreadable("it is empty")
     if size > MAX_BYTES:
         raise Unreadable(f"it is past the size limit of {MAX_BYTES:,} bytes; save a shorter part")
     try:
-        return reader(path)
+        if reader := READERS.get(path.suffix.lower()):
+            return reader(path)
+        from rotorlab.data.files.sheets import read_table  # pandas is slow to import
+
+        return read_table(path, encoding)
     except (Unreadable, ImportError):
         raise
     except (PermissionError, MemoryError) as error:
@@ -67,39 +78,45 @@ def _columns(path: Path) -> list[Column]:
         raise Unreadable(f"it is truncated, damaged or not {path.suffix} ({detail})") from None
 
 
-def _is_clock(column: Column) -> bool:
-    """Time or an index: a ramp, whatever its name, or named so and mostly never falling."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        head = column.values[:100_000].astype(np.float64)
-        steps = np.diff(head[np.isfinite(head)])
-    named = TIME_NAME.fullmatch(column.name) or INDEX_NAME.fullmatch(column.name)
-    if not steps.any():
-        return bool(TIME_NAME.fullmatch(column.name))
-    if named:
+def _steps(column: Column) -> np.ndarray:
+    head = np.asarray(column.values)[:100_000].astype(np.float64)
+    return np.diff(head[np.isfinite(head)])
+
+
+def _is_axis(column: Column) -> bool:
+    """Time, an index or a frequency: any ramp, or named so and mostly never falling."""
+    if column.values is None:
+        return False
+    if not (steps := _steps(column)).any():
+        return bool(TIME_NAME.fullmatch(column.title))
+    if TIME_NAME.fullmatch(column.title) or INDEX_NAME.fullmatch(column.title):
         return bool(np.mean(steps >= 0) > 0.9)
     return bool(np.mean(steps >= 0) > 0.999 and np.mean(steps > 0) > 0.05)
 
 
-def _varies(column: Column) -> bool:
-    values = column.values
-    return bool(len(values) and np.fmin.reduce(values) < np.fmax.reduce(values))
-
-
 def _choose(signals: list[Column], channel: str | int | None) -> Column:
     if not signals:
-        raise Unreadable("it holds no signal")
-    if channel is None:
-        found, problem = list(filter(_varies, signals)) or signals[:1], "it has several signals"
+        raise Unreadable("it holds no signal: no series of real numbers that rises and falls")
+    wanted = "" if channel is None else str(channel).strip().casefold()
+    if not wanted:
+        found = [c for c in signals if c.values is None or _varies(c.values)] or signals[:1]
+        other = len(signals) > 1 and OTHER_QUANTITY.search(found[0].title)
+        found, problem = signals if other else found, "it has several signals"
+    elif wanted.isdecimal():
+        # Whether a column that cannot be read was counted, nobody can tell.
+        unread = [column for column in signals[: int(wanted)] if column.values is None]
+        found = unread[:1] or signals[int(wanted) - 1 : int(wanted)]
     else:
-        wanted = str(channel).strip().casefold()
         names = [column.name.casefold() for column in signals]
         bare = [re.sub(r"\s*[(\[].*", "", name) for name in names]
-        if wanted.isdecimal():
-            found = signals[int(wanted) - 1 : int(wanted)] if int(wanted) else []
-        else:
-            found = [c for c, *own in zip(signals, names, bare, strict=True) if wanted in own]
-            found = found or [c for c, name in zip(signals, names, strict=True) if wanted in name]
+        found = [c for c, *own in zip(signals, names, bare, strict=True) if wanted in own]
+        found = found or [c for c, name in zip(signals, names, strict=True) if wanted in name]
+    if wanted:
         problem = f"several channels match '{channel}'" if found else f"no channel is '{channel}'"
+    for column in found:
+        if column.values is None or all(other.flaw for other in found):
+            advice = ", or give another channel by its name" * any(not c.flaw for c in signals)
+            raise Unreadable(f"'{column.name}': {column.flaw}{advice}")
     if len(found) != 1:
         listed = ", ".join(f"{n} '{column.name}'" for n, column in enumerate(signals[:30], 1))
         more = f" and {len(signals) - 30} more" * (len(signals) > 30)
@@ -107,72 +124,47 @@ def _choose(signals: list[Column], channel: str | int | None) -> Column:
     return found[0]
 
 
+def _varies(values: np.ndarray) -> bool:
+    return bool(len(values) >= SHORTEST // 2 and np.fmin.reduce(values) < np.fmax.reduce(values))
+
+
 def _checked(column: Column) -> np.ndarray:
-    if len(column.values) < 2:
+    if len(samples := np.array(column.values, np.float32)) < 2:
         raise Unreadable(f"'{column.name}' is empty")
-    with np.errstate(over="ignore"):
-        samples = np.array(column.values, np.float32)
     if (bad := ~np.isfinite(samples)).any():
         raise Unreadable(
             f"'{column.name}' has {bad.sum():,} missing or NaN value(s) among {len(bad):,}, first "
-            f"at sample {bad.argmax() + 1:,}"
+            f"at sample {bad.argmax() + 1:,}; save a part that has none"
         )
     if samples.min() == samples.max():
         raise Unreadable(f"'{column.name}' is constant; check the sensor and its cable")
+    if np.mean(_steps(column) > 0) > 0.97:
+        raise Unreadable(f"'{column.name}' rises like a time or an angle; give another channel")
     return samples
 
 
-def _rate(signal: Column, clocks: list[Column], given_hz: float | None) -> float:
-    """The first of the given rate, the header's and the time column's. All must agree."""
-    stated = {"the stated rate": given_hz, "its header": signal.rate_hz}
-    rates = {source: float(hz) for source, hz in stated.items() if hz is not None}
-    for source, hz in rates.items():
-        if not 0 < hz < math.inf:
-            raise Unreadable(f"{source} gives {hz:g} Hz, which is no sampling rate")
-    first = next(iter(rates.values()), None)
+def _clocks(signal: Column, axes: list[Column], columns: list[Column]) -> list[Column]:
+    """Which of the axes beside a signal may be its time."""
+    named = [a for a in axes if TIME_NAME.fullmatch(a.title) or (unit_of(a.title) or 0) > 0]
+    if not named and _is_spectrum(signal, axes):
+        raise Unreadable(f"'{signal.name}' looks like a spectrum; export the time waveform")
+    clocks = named or [axis for axis in axes if NO_NAME.fullmatch(axis.title)]
+    table = [c for c in columns if c.in_table and c.place == signal.place and c not in axes]
+    table = [c for c in columns if c in table or c in clocks]
+    is_clock = [column in clocks for column in table]
+    paired = not any(left and right for left, right in pairwise([*is_clock, True]))
+    if signal.in_table and is_clock[0] and paired:  # time, signals, time, signals
+        clocks = [column for column in table[: table.index(signal)] if column in clocks][-1:]
     for clock in clocks:
-        if timed_hz := _clock_rate(clock, first):
-            rates[f"its column '{clock.name}'"] = timed_hz
-            break
-    if not rates:
-        raise Unreadable("it does not say its sampling rate; give it with --rate, or as rate_hz")
-    (source, hz), *others = rates.items()
-    for other, other_hz in others:
-        if abs(other_hz / hz - 1) > AGREEMENT:
-            raise Unreadable(f"{source} gives {hz:g} Hz, but {other} gives {other_hz:g} Hz")
-    return hz
+        if clock.flaw or not np.isfinite(np.asarray(clock.values)).all():
+            raise Unreadable(f"'{clock.name}': {clock.flaw or 'a time is missing or NaN'}")
+    return [c for c in clocks if unit_of(c.title) is not None or (_steps(c) != 1).any()]
 
 
-def _clock_rate(clock: Column, known_hz: float | None) -> float | None:
-    """The rate that a time column gives. A count of samples gives none."""
-    ticks = clock.values
-    span = float(ticks[-1]) - float(ticks[0])
-    if span == 0:
-        return None
-    step = span / (len(ticks) - 1)
-    sampled = np.linspace(0, len(ticks) - 1, min(len(ticks), 10**5)).astype(int)
-    drift = np.abs(ticks[sampled].astype(np.float64) - float(ticks[0]) - step * sampled)
-    rounding = np.diff(np.unique(ticks[:100_000].astype(np.float64))).min(initial=abs(span))
-    unit = TIME_UNIT.search(clock.name)
-    if not (span > 0 and drift.max() <= max(2 * step, rounding, 1e-3 * span)):
-        if TIME_NAME.fullmatch(clock.name):
-            raise Unreadable(
-                f"its column '{clock.name}' is uneven or has gaps, so it has no one rate"
-            )
-        return None
-    if rounding > max(2 * step, AGREEMENT * span):
-        return None  # too coarse to give a rate, like stamps in whole seconds
-    if unit:
-        scale = PREFIXES.get((unit[1] or "").lower(), 1e-6)
-    elif step == 1 or INDEX_NAME.fullmatch(clock.name):
-        return None
-    elif known_hz:  # whichever usual unit fits best
-        scale = min((1, 1e-3, 1e-6, 1e-9), key=lambda s: abs(math.log(known_hz * step * s)))
-    elif 1 / step < SLOWEST_HZ:
-        raise Unreadable(f"its column '{clock.name}' has no unit; give the rate with --rate")
-    else:
-        scale = 1
-    hz, doubt = 1 / (step * scale), min(rounding, step) / span
-    if known_hz and abs(hz / known_hz - 1) <= rounding / span:
-        return known_hz
-    return round(hz) if abs(round(hz) / hz - 1) <= doubt / 2 else hz
+def _is_spectrum(signal: Column, axes: list[Column]) -> bool:
+    """By its name or its axis. With no names: magnitudes, mostly near 0, over a ramp from 0."""
+    if SPECTRUM_NAME.match(signal.title) or any(FREQUENCY_NAME.search(a.title) for a in axes):
+        return True
+    values = np.asarray(signal.values)
+    coarse = any(NO_NAME.fullmatch(a.title) and np.median(_steps(a)) > 0.01 for a in axes)
+    return bool(coarse and values.min() >= 0 and np.median(values) < 0.1 * values.max())

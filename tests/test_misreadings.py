@@ -68,6 +68,7 @@ READ = {  # the text, the rate that is given, and the right one
     "open quote": (table('"Rig, 3\n\nt (s),x', "{},{}", TIME, X), None, RATE),
     "old Mac": (table("\nRig\n\nt (s),x", "{},{}", TIME, X).replace("\n", "\r"), None, RATE),
     "spaced commas": (table("n x", "{} {}", N, X).replace(".", ","), RATE, RATE),
+    "all quoted": (table('"x"', '"{}"', X), RATE, RATE),
     "summary": (table("time (s),x", "{},{}", TIME, X) + "Mean,0.01\nMax,3.9\n", None, RATE),
 }
 
@@ -92,9 +93,12 @@ REFUSED = {  # the text, the rate that is given, and the cause
     "every fourth lost": (table("time (s),x", "{},{}", TIME[N % 4 > 0], X), None, "has gaps"),
     "padded and timed": (table("t (s),x", "{},{}", TIME, [*X[:999], *[""] * 2001]), None, "say"),
     "numbers above": (table("pump 4\n12000\n3000", "{}", X), RATE, "12000, in its first"),
+    "small count": (table("4", "{}", X), RATE, "4, in its first"),
     "count below": (table("", "{}", [*X, 3000]), RATE, "3000, in its first or last"),
     "first time": (table("t,x", "{},{}", ["#REF!", *TIME[1:]], X), RATE, "row 2 holds '#REF!'"),
     "first sample": (table("x", "{}", ["0.1?2", *X]), RATE, "row 2 holds '0.1?2'"),
+    "worded sample": (table("x", "{}", ["about 0.12", *X]), RATE, "row of sample 1 "),
+    "quoted blank": (table("x", "{}", [*X[:9], '""', *X]), RATE, "row 11 is blank"),
     "last sample": (table("x", "{}", [*X, "NaN"]), RATE, "row 3,002 holds 'NaN'"),
     "two headers": (CLEAN + CLEAN, RATE, "row 3,002 holds 'Accel X'"),
     "short row": (table("", "{} {}", [*X[:9], "", *X[10:]], Y), RATE, "number of cells"),

@@ -102,12 +102,13 @@ def _without_footer(chunks: Iterable[pd.DataFrame], numeric: list[int]) -> Itera
 
 
 def _stray(values: np.ndarray) -> str:
-    """A flaw, if a rate or a count stands at either end, far above all the samples."""
+    """A flaw, if a rate or a count stands at either end: a whole number beyond all the samples."""
     inner = values[MAX_FOOTER:-MAX_FOOTER]
     if len(inner) < 100 or not (spread := np.ptp(inner)) > 0:
         return ""
+    margin = spread if np.mean(inner[:1000] % 1 == 0) > 0.005 else 0  # whole samples are common
     for value in (*values[:MAX_FOOTER], *values[-MAX_FOOTER:]):
-        if value > inner.max() + spread and value.is_integer():
+        if value > max(0, inner.max() + margin) and value.is_integer():
             return f"{value:.0f}, in its first or last rows, is unlike the samples; remove that row"
     return ""
 

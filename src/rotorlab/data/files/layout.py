@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import TypeVar
+from unicodedata import normalize
 
 from rotorlab.data.files import rates
 from rotorlab.data.files.columns import Rate, Unreadable, disguised
@@ -16,6 +17,7 @@ DAMAGED = re.compile(  # what stands where a number should
     MISSING.pattern + r"|#[\w/]+[!?]|#{3,}|err(or)?(:\d+)?|over(flow|load)?|ovf"
     r"|[^\w#]{0,3}\d+[.,]\d+[^\s\d]{0,2}\d{0,9}"
 )
+WORDED = re.compile(r"[a-z]+ -?\d+[.,]\d\d+")  # a sample that someone has put a word before
 STAMP = re.compile(r"(\d+[-/.]\w+[-/.]\d+[ T_])?\d+:\d+:\d+([.,]\d+)?( ?[AP]M|Z| ?[-+][\d:]+)?")
 UNIT = re.compile(
     r"(?i)[(\[].*[)\]]|[m\u00b5\u03bcun]?s(ec\w*)?|min|m?g|m?v(olts?)?|m?m/s.{0,2}|rpm|hz|°?c|-"
@@ -78,6 +80,7 @@ def _trimmed(row: Sequence[str]) -> Sequence[str]:
 def _kind(cell: str) -> str:
     if len(cell) > 80:
         return "text"
+    cell = normalize("NFKC", cell)
     if not cell or NUMBER.fullmatch(cell) or DAMAGED.fullmatch(cell):
         return "number"
     return "stamp" if STAMP.fullmatch(cell) else "text"
@@ -106,7 +109,9 @@ def _start(rows: Rows) -> int:
         if len(row) < len(usual) and "".join(row).isdecimal():
             is_sample = False  # a bare count above several columns
         elif position + 1 == start:
-            is_sample = leads or (as_usual and lead < len(row))
+            line = " ".join(row)
+            worded = position > 0 and bool(WORDED.fullmatch(line)) and not rates.stated(line)
+            is_sample = leads or (as_usual and lead < len(row)) or (worded and len(usual) == 1)
         else:  # above a row of text
             is_sample = leads and as_usual and len(row) == len(usual)
         if is_sample:

@@ -1,6 +1,7 @@
 """Tables of samples as people and instruments save them: delimited text, and spreadsheets."""
 
 import csv
+import mmap
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -45,6 +46,8 @@ def read_table(path: Path, encoding: str | None) -> list[Column]:
     body = rows[layout.start :]
     if separator == ",":
         _refuse_split_decimals(body[:2000], layout)
+    if separator is None:
+        _refuse_quoted_blanks(path)
     marks = marks_of(cell for row in body[:2000] for cell in row)
     last_rows = [_split(line, separator) for line in _lines(tail.decode(encoding, "replace"))[1:]]
     spare = max(map(len, body + last_rows[-MAX_FOOTER - 1 :])) - len(layout.kinds)
@@ -98,8 +101,17 @@ def _aligned(columns: list[Column], separator: str | None, finished: bool) -> li
         if column is columns[-1] and len(read) > 1:
             short = "is blank" in column.flaw or len(values) < len(read[0][1])
             if (short and not separator) or (not column.title and blank[:8].all()):
-                raise Unreadable("its rows differ in their number of cells; give each the same")
+                odd = np.argmax(np.append(blank, True) != blank[:1].all()) + 1
+                raise Unreadable(f"the row of sample {odd:,} has another number of cells; mend it")
     return columns
+
+
+def _refuse_quoted_blanks(path: Path) -> None:
+    """In a single column, `""` is a missing sample, though pandas reads it as an empty row."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        if (at := data.find(b'\n""')) >= 0 and data[at + 3 : at + 4] in b"\r\n":
+            row = data[:at].count(b"\n") + 2
+            raise Unreadable(f"row {row:,} is blank; save a part with none missing")
 
 
 def _refuse_split_decimals(rows: Rows, layout: Layout) -> None:
@@ -167,7 +179,8 @@ def _read_workbook(path: Path) -> list[Column]:
 
 def _split(line: str, separator: str | None) -> list[str]:
     if separator is None:  # a unit in brackets belongs to the name before it
-        return re.findall(r'"[^"]*"|\S+(?: [(\[][^)\]]*[)\]])?', line)
+        cells = re.findall(r'"[^"]*"|\S+(?: [(\[][^)\]]{0,80}[)\]])?', line)
+        return [cell.strip('"') for cell in cells]
     return [
         cell.strip()
         for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])

@@ -101,7 +101,7 @@ def _aligned(columns: list[Column], separator: str | None, finished: bool) -> li
         if column is columns[-1] and len(read) > 1:
             short = "is blank" in column.flaw or len(values) < len(read[0][1])
             if (short and not separator) or (not column.title and blank[:8].all()):
-                odd = np.argmax(np.append(blank, True) != blank[:1].all()) + 1
+                odd = np.argmax(np.append(blank, True) != (blank.mean() > 0.5)) + 1
                 raise Unreadable(f"the row of sample {odd:,} has another number of cells; mend it")
     return columns
 

@@ -97,7 +97,7 @@ REFUSED = {  # the text, the rate that is given, and the cause
     "count below": (table("", "{}", [*X, 3000]), RATE, "3000, in its first or last"),
     "first time": (table("t,x", "{},{}", ["#REF!", *TIME[1:]], X), RATE, "row 2 holds '#REF!'"),
     "first sample": (table("x", "{}", ["0.1?2", *X]), RATE, "row 2 holds '0.1?2'"),
-    "worded sample": (table("x", "{}", ["about 0.12", *X]), RATE, "row of sample 1 "),
+    "worded sample": (table("x", "{}", ["about 0.12", *X]), RATE, "number of cells"),
     "quoted blank": (table("x", "{}", [*X[:9], '""', *X]), RATE, "row 11 is blank"),
     "last sample": (table("x", "{}", [*X, "NaN"]), RATE, "row 3,002 holds 'NaN'"),
     "two headers": (CLEAN + CLEAN, RATE, "row 3,002 holds 'Accel X'"),

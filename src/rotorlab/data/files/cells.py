@@ -43,7 +43,8 @@ class Gathered:
 
     def add(self, cells: pd.Series, values: np.ndarray) -> None:
         before = sum(map(len, self.pieces))
-        self.pieces.append(values)
+        swings = np.sum(values[1:] < values[:-1]) > 0.2 * len(values)
+        self.pieces.append(values.astype(np.float32) if swings else values)  # a time needs 64 bits
         if len(filled := np.flatnonzero(cells.notna())):
             self.length = before + filled[-1] + 1
         if not self.first_bad and len(bad := np.flatnonzero(~np.isfinite(values))):

@@ -18,7 +18,7 @@ from rotorlab.models import registry
 from rotorlab.training import engine, plan
 from rotorlab.training.plan import Planned
 from rotorlab.training.run import Run
-from rotorlab.training.store.entries import key_of
+from rotorlab.training.store.keys import key_of
 
 
 def paper_runs(settings: Settings, study: str) -> list[Planned]:
@@ -31,7 +31,7 @@ def changed(run: Run, model: str, epochs: int, **options: object) -> Run:
     return replace(
         run,
         model=registry.MODELS[model],
-        options=registry.complete_options(model, options),
+        options=options,
         recipe=replace(run.recipe, epochs=epochs),
     )
 
@@ -81,7 +81,7 @@ def didam_readings(settings: Settings) -> pd.DataFrame:
             "new crops and noise at every step": replace(run, task=fresh),
         }
         planned += [Planned("didam", "didam", name, run) for name, run in readings.items()]
-    outcomes = engine.outcomes_of(planned, settings)
+    outcomes = engine.execute(planned, settings).outcomes
     return pd.DataFrame(
         {
             "reading": item.variant,

@@ -16,15 +16,10 @@ import numpy as np
 import pandas as pd
 
 from rotorlab.config.settings import Settings
-from rotorlab.data import catalog
-from rotorlab.data.recordings import Dataset, Recording
+from rotorlab.data.catalog import load
+from rotorlab.data.recordings import Recording
 from rotorlab.diagnose.saved_model import SavedModel
 from rotorlab.fit import OUTCOMES, Fitted, fit
-
-
-def load(settings: Settings, name: str) -> Dataset:
-    sources = catalog.sources(settings, "robustness") | catalog.sources(settings, "didam")
-    return sources[name].load(name, settings.download_folder)
 
 
 def fitted(recordings: list[Recording], rate_hz: float, grouped: bool) -> tuple[Fitted, SavedModel]:
@@ -48,7 +43,7 @@ def tally(asked: str, verdicts: Iterable[tuple[str | None, str]]) -> dict:
 
 def strangers(settings: Settings, model: SavedModel, *names: str) -> Iterator[dict]:
     """Other machines, also as if at the model's rate, so that the rate cannot tell; and noise."""
-    for other in (load(settings, name) for name in names):
+    for other in (load(name) for name in names):
         for hz in (other.rate_hz, model.rate_hz):
             verdicts = [(None, model.ask(r.signal[0], hz).verdict) for r in other.recordings]
             yield tally(f"{other.name} as {hz:g} Hz", verdicts)
@@ -60,7 +55,7 @@ def strangers(settings: Settings, model: SavedModel, *names: str) -> Iterator[di
 
 def speeds(settings: Settings) -> Iterator[dict]:
     """Models of hit_sm, with and without its middle speed, asked about the ends of recordings."""
-    dataset = load(settings, "hit_sm")
+    dataset = load("hit_sm")
     for trained in ((600, 900, 1200), (600, 1200)):
         chosen = [r for r in dataset.recordings if round(60 * r.shaft_hz) in trained]
         started = time.process_time()
@@ -79,7 +74,7 @@ def speeds(settings: Settings) -> Iterator[dict]:
 
 def bearings(settings: Settings) -> Iterator[dict]:
     """Models of several bearings, asked about others of the same machine."""
-    ends, hit = load(settings, "cwru_ends"), load(settings, "hit_sm")
+    ends, hit = load("cwru_ends"), load("hit_sm")
     faulty = [r for r in ends.recordings if r.label != "healthy"]
     races = [  # each size of a fault is another bearing
         Recording(r.name, r.label.split()[0], r.signal, r.shaft_hz, group=r.label)

@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 from support import edit, write_manifest
 
 from rotorlab.config.settings import load_settings
-from rotorlab.data import catalog
 from rotorlab.data.files import manifest
 from rotorlab.data.recordings import Dataset, Recording
 from rotorlab.data.windows.splits import Windowing, split
 from rotorlab.diagnose import Diagnoser
 from rotorlab.dsp.bearings import BEARING_6205
 from rotorlab.errors import RotorlabError
+from rotorlab.training.datasets import Data
 
 CLEAN = (
     "file,label,rate_hz,rpm\n0.npy,healthy,12000,1797.5\n1.npy,usé,12000,900\n2.npy,usé,12000,900\n"
@@ -153,8 +153,8 @@ def test_a_manifest_named_in_params_is_a_data_set(project):
     edit(
         project, {"manifests.rig": "my rig\\manifest.csv", "profiles.tiny.didam.datasets": ["rig"]}
     )
-    [dataset] = catalog.load_datasets(load_settings(root=project), "didam").values()
+    [(dataset, _)] = Data().first_cut(load_settings(root=project).study("didam"))
     assert (dataset.name, dataset.classes) == ("rig", ("high", "low", "middle"))
     edit(project, {"manifests.cwru": "x.csv"})
     with pytest.raises(RotorlabError, match=r"manifests\.cwru: a built-in data set"):
-        catalog.sources(load_settings(root=project), "didam")
+        Data().first_cut(load_settings(root=project).study("didam"))

@@ -98,7 +98,11 @@ def test_another_tools_params_file_is_not_taken_for_a_project(tmp_path, monkeypa
         ("didam.snr_db", [0, 0], "didam.snr_db: 0.0 is listed twice"),
         ("didam.windows.train", 10**9, "didam.windows: windows x length may be 100,000,000"),
         ("didam.cwru_loads_hp", [2], "didam.cwru_loads_hp: cwru_healthy_files has no file at"),
-        ("didam.windows.length_for.mftp", 2048, "didam.windows.length_for: unknown data set 'mftp'"),
+        (
+            "didam.windows.length_for.mftp",
+            2048,
+            "didam.windows.length_for: unknown data set 'mftp'",
+        ),
         ("cwru_healthy_files", [105], "cwru_healthy_files: should be less than or equal to 100"),
         (
             "profiles.tiny.didam.baselines",

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
 from rotorlab.data.files import manifest as manifests
 from rotorlab.data.recordings import Dataset, Recording
@@ -18,10 +17,9 @@ from rotorlab.diagnose import export
 from rotorlab.errors import RotorlabError, check_output
 from rotorlab.models.registry import MODELS
 from rotorlab.training import plan
-from rotorlab.training.loop import Trainer
-from rotorlab.training.parallel import hardware
 from rotorlab.training.run import Run
 from rotorlab.training.scoring import predict
+from rotorlab.training.single import train_here
 
 STEPS, FOLDS = 600, 3
 WINDOWS = 400  # of each label, at least
@@ -137,14 +135,10 @@ def _task(dataset: Dataset, length: int) -> Task:
 def _train(dataset: Dataset, length: int, steps: int, device: str) -> export.Deployed:
     speeds = [recording.shaft_hz for recording in dataset.recordings]
     copies = bool(np.isfinite(speeds).all()) and len(speeds) <= MAX_COPIED
-    recipe = plan.rotornet_recipe(steps=steps, other_speeds=copies)
+    recipe = plan.rotornet_recipe(steps=steps, other_speeds=copies, arithmetic="float32")
     # Templates pay only under heavy noise, and hold for one speed.
     run = Run(_task(dataset, length), MODELS["rotornet"], {"templates": 0}, recipe, (None,))
-    with torch.random.fork_rng(devices=[]):
-        trainer = Trainer(run, hardware.usable_device(device))
-        for _ in tqdm(trainer.fit(), "training", steps, leave=False, disable=None):
-            pass
-    return export.Deployed(trainer.model.cpu(), dataset, length).eval()
+    return export.Deployed(train_here(run, device), dataset, length).eval()
 
 
 def _logits(model: export.Deployed, dataset: Dataset) -> tuple[torch.Tensor, torch.Tensor]:

@@ -130,7 +130,7 @@ def _parse(content: bytes) -> tuple[Params, dict[str, Section]]:
         line = f", line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
         cause = " ".join(str(getattr(error, "problem", error)).split())
         raise RotorlabError(f"params.yaml{line}: {cause}") from None
-    sections = {}
+    sections: dict[str, Section] = {}
     if isinstance(values, dict):
         for name, keys in values.items():
             known = name in (*PAPERS, *get_args(Beyond))
@@ -138,7 +138,7 @@ def _parse(content: bytes) -> tuple[Params, dict[str, Section]]:
                 sections |= {name: keys} if known or "model" in keys else {}
         values = {key: value for key, value in values.items() if key not in sections}
     params, sections = first_version.migrate(validate(Params, values, key_name), sections)
-    users = {
+    users: dict[str, Any] = {
         "studies": params.studies,
         "beyond": params.beyond or [],
         "ablations": params.ablations,

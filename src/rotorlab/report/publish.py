@@ -58,7 +58,7 @@ def publish(settings: Settings, replace: bool = False) -> str:
 
 def _lacking(published: Path, built: Path) -> Counter[str]:
     """The published runs that the new report does not have, counted by study, data and model."""
-    names = {}
+    names: dict[str, str] = {}
     for archive in published.glob("runs/*.zip"):
         try:
             with zipfile.ZipFile(archive) as packed:

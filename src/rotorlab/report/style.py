@@ -88,14 +88,14 @@ def looks(rows: pd.DataFrame, hue: str = "line") -> dict[str, Any]:
 
 def legend_beside(figure: Figure, **keywords: Any) -> None:
     """One legend for the whole figure, in place of the one that seaborn gives each panel."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for ax in figure.axes:
         if legend := ax.get_legend():
             texts = (text.get_text() for text in legend.get_texts())
             entries |= dict(zip(texts, legend.legend_handles, strict=True))
             legend.remove()
-    keywords = {"loc": "outside right center", "handlelength": 2.5} | keywords
-    figure.legend(entries.values(), entries.keys(), **keywords)
+    keywords.setdefault("loc", "outside right center")
+    figure.legend(entries.values(), entries.keys(), handlelength=2.5, **keywords)
 
 
 def panels(

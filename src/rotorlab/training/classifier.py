@@ -32,7 +32,7 @@ class GivenWindows(Task):
     def n_train(self) -> int:
         return len(self.given[0])
 
-    def windows(self, part: str, *_: Any) -> tuple[np.ndarray, np.ndarray]:  # type: ignore[override]
+    def windows(self, part: str, *_: Any) -> tuple[np.ndarray, np.ndarray]:
         return standardise(self.given[0]), self.given[1]
 
     def fault_rates(self, part: str) -> np.ndarray:

@@ -74,7 +74,8 @@ def train(
     runs = {key: item.run for key, item in planned.items()}
     deadline = math.inf if hours is None else time.monotonic() + 3600 * hours
     where = settings.params.device, settings.params.cluster
-    outcomes, failures = {}, []
+    outcomes = {}
+    failures: list[str] = []
     with closing(placement.distribute(runs, *where, in_order=hours is not None)) as finished:
         for key, result in finished:
             if isinstance(result, Outcome):

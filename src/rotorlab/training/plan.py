@@ -142,7 +142,7 @@ def _noises(setup: Setup, regime: str, compared: bool) -> list[tuple[tuple, tupl
 def recipe_of(setup: Setup) -> Recipe:
     if setup.recipe == "standard":
         keys = setup.model_dump(include=set(Training.model_fields))
-        return Recipe(**keys | ({"epochs": 1} if setup.steps else {}))
+        return replace(Recipe(**keys), epochs=1 if setup.steps else setup.epochs)
     keys = setup.rotornet.model_dump(exclude_unset=True) if setup.rotornet else {}
     if setup.steps and not {"steps"} & keys.keys():  # the same budget as the standard recipe's
         keys = {"steps": setup.steps, "batch_size": setup.batch_size} | keys

@@ -49,7 +49,8 @@ class Results:
         outcomes: Mapping[str, "Outcome"],
         setups: Sequence[str],
     ) -> Self:
-        rows, left_out = [], []
+        rows: list[dict[str, Any]] = []
+        left_out = []
         for index, (key, item) in enumerate(planned):
             if key in outcomes:
                 rows += _rows(item, key, outcomes[key], setups[index])
@@ -220,7 +221,7 @@ def _rows(item: "Planned", key: str, outcome: "Outcome", setup: str) -> Iterator
     history = outcome.arrays.get("history/validation_accuracy", np.array([np.nan]))
     validation = history[-1] if run.recipe.anneal else history.max()
     train_noise = "shared" if task.shared_noise else "mix" if task.train_noise[1:] else "white"
-    swept = {
+    swept: dict[str, Any] = {
         k: v if np.isscalar(v) else getattr(v, "__name__", str(v)) for k, v in item.sweep.items()
     }
     reconstructions = {MODELS[name]: source for name, source in RECONSTRUCTIONS.items()}

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from tqdm import tqdm
 
 from rotorlab.models.adapters import Estimator, PlainModule
 from rotorlab.models.network import Network
@@ -19,7 +20,8 @@ def train_here(run: Run, choice: str = "auto") -> Network:
     device = hardware.usable_device(choice)
     with arithmetic.repeatable(device, run.task.seed):
         trainer = Trainer(run, device, arithmetic.uses_bf16(run, device))
-        for _ in trainer.fit() if trainer.model.takes_steps else ():
+        steps = trainer.fit() if trainer.model.takes_steps else ()
+        for _ in tqdm(steps, "training", run.n_steps, leave=False, disable=None, delay=2):
             pass
     return trainer.model.cpu().eval()
 

@@ -144,12 +144,18 @@ class Description:
         is_module = isinstance(value, ModuleType)
         module = value.__name__ if is_module else value.__module__
         if isinstance(value, FunctionType):  # a decorator's wrapper takes the name of what it wraps
-            if not self._is_users(value.__globals__.get("__name__", "__main__")) and self._is_users(module):
+            if not self._is_users(value.__globals__.get("__name__", "__main__")) and self._is_users(
+                module
+            ):
                 self.modules.add(module)
                 return self._of((value.__code__.co_name, getattr(value, "__wrapped__", None)))
             module = value.__globals__.get("__name__", "__main__")
         # A class that `exec` made outside any module says that it is built in.
-        by_exec = module == "builtins" and not is_module and any(map(inspect.isfunction, vars(value).values()))
+        by_exec = (
+            module == "builtins"
+            and not is_module
+            and any(map(inspect.isfunction, vars(value).values()))
+        )
         if not (by_exec or self._is_users(module)):
             made = isinstance(value, FunctionType) and "<locals>" in value.__qualname__
             name = getattr(value, "__qualname__", "")
@@ -196,7 +202,8 @@ class Description:
 
     def _imports(self, code: CodeType, package: str | None) -> dict[str, ModuleType]:
         """The modules that a function imports in its own body."""
-        found, steps = {}, list(dis.get_instructions(code))
+        found: dict[str, ModuleType] = {}
+        steps = list(dis.get_instructions(code))
         for index, step in enumerate(steps):
             if isinstance(step.argval, CodeType):
                 found |= self._imports(step.argval, package)

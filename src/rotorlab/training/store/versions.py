@@ -79,11 +79,11 @@ def _patched(module: str) -> str | None:
 
 @cache
 def _constants(module: str) -> dict[str, object]:
-    found = {}
+    found: dict[str, object] = {}
     for node in ast.parse(SOURCES[module]).body:
         if isinstance(node, ast.Assign):
             with suppress(ValueError, TypeError, AttributeError):
-                names = [n.id for n in getattr(node.targets[0], "elts", node.targets)]  # type: ignore[union-attr]
+                names = [n.id for n in getattr(node.targets[0], "elts", node.targets)]
                 value = ast.literal_eval(node.value)
                 found |= dict(zip(names, value if names[1:] else [value], strict=True))
     return {name: value for name, value in found.items() if name.isupper()}

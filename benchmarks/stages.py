@@ -26,10 +26,7 @@ from rotorlab.config.settings import Settings
 from rotorlab.data import simulator
 from rotorlab.project import init
 
-STAGES = [
-    *("download", "segment_and_noise", "train didam", "ablations didam"),
-    *("robustness robustness", "figures didam", "summary"),
-]
+STAGES = ["inputs", "page recordings", "page didam", "beyond robustness", "report"]
 
 
 def measured(folder: Path, *arguments: object) -> dict[str, float]:
@@ -66,17 +63,9 @@ def pipeline(_: Settings) -> Iterator[dict]:
         windows = {"train": 560 * size, "validation": 80 * size, "test": 240 * size}
         study = {"datasets": ["rig"], "baselines": ["svm", "mel_cnn"], "regimes": ["matched"]}
         study |= {"snr_db": [0], "seeds": 1, "epochs": 1, "windows": windows, "rotornet": None}
-        questions = {
-            "noise": "rig",
-            **dict.fromkeys(("unseen_load", "unseen_speed", "unseen_bearing")),
-        }
-        beyond = {
-            "models": ["wdcnn"],
-            "datasets": questions,
-            "windows": windows,
-            "seeds": 1,
-            "steps": 11,
-        }
+        others = ("unseen_load", "unseen_speed", "unseen_bearing")
+        beyond = {"model": "wdcnn", "datasets": ["rig"], "windows": windows, "seeds": 1}
+        beyond |= {"steps": 11, "experiments": dict.fromkeys(others)}
         yaml = YAML(typ="safe")
         params = yaml.load(project / "params.yaml") | {
             "profile": "paper",
@@ -90,7 +79,7 @@ def pipeline(_: Settings) -> Iterator[dict]:
         yaml.dump(params, project / "params.yaml")
         for stage, *part in map(str.split, STAGES):
             yield {
-                "what": stage,
+                "what": " ".join([stage, *part]),
                 "size": size,
                 **measured(project, "rotorlab.stage", stage, "paper", *part),
             }

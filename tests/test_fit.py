@@ -143,7 +143,7 @@ def test_every_recording_trains_however_many_or_short():
         Recording(str(n), "a", np.zeros((1, size), np.float32), 1) for n, size in enumerate(sizes)
     ]
     task = fitting._task(Dataset("d", 1, (*many, Recording("b", "b", many[1].signal, 1))), 512)
-    assert len([s for s in task.stretches("train") if len(s.offsets)]) == 2002
+    assert len([s for s in task.segments("train") if len(s.offsets)]) == 2002
     assert np.bincount(task.windows("train")[1]).tolist() == [2001, 2001]
 
 

@@ -140,9 +140,9 @@ def test_no_group_lies_on_both_sides(pairs):
         alone = any(sum(a == label for a, _ in pairs) == 1 for label, _ in pairs)
         assert alone or len({group for _, group in pairs}) < len(pairs)
         return
-    stretches = split(dataset, Windowing(8, 20, 10, 20))
+    segments = split(dataset, Windowing(8, 20, 10, 20))
     tested, rest = (
-        {s.recording.group for s in stretches if (s.part == "test") == t} for t in (1, 0)
+        {s.recording.group for s in segments if (s.part == "test") == t} for t in (1, 0)
     )
     assert not tested & rest
     assert dataset.protocol == "unseen_bearing"

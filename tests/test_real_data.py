@@ -68,8 +68,8 @@ def test_hit_sm(mirror, project):
 def test_phm09_tests_on_the_second_recording_of_each_state(mirror, project):
     dataset = load("phm09")
     assert (len(dataset.classes), dataset.protocol) == (8, "unseen_recording")
-    stretches = split(dataset, Windowing(2048, 20, 0, 100, overlap=0.3))
-    assert {(s.part, s.recording.name[-5]) for s in stretches} == {("train", "1"), ("test", "2")}
+    segments = split(dataset, Windowing(2048, 20, 0, 100, overlap=0.3))
+    assert {(s.part, s.recording.name[-5]) for s in segments} == {("train", "1"), ("test", "2")}
 
 
 def test_didam_learns_cwru_at_0_db(mirror, project):

@@ -56,7 +56,7 @@ def test_envelope_names_the_faults_of_bearings_that_it_has_not_seen(bearings):
 def test_shuffled_windows_overlap_the_training_ones_and_may_share_their_noise(shared, leaks):
     dataset = protocols.shuffled(tones())
     task = Task(dataset, Windowing(1024, 140, 0, 60), "matched", (-20.0,), 0, shared_noise=shared)
-    train, test = (task.stretches(part)[0].offsets for part in ("train", "test"))
+    train, test = (task.segments(part)[0].offsets for part in ("train", "test"))
     assert 0 < np.abs(test[:, None] - train).min(1).max() < 1024
     assert not set(train) & set(test)
     seen = task.signals("train")[0][0, test[0] : test[0] + 1024]

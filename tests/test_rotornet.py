@@ -60,7 +60,7 @@ def test_matched_training_never_sees_the_clean_signal(regime, settings, monkeypa
 def test_crops_come_only_from_what_the_training_windows_span(regime, other_speeds, overlap):
     run = small_run(regime=regime, **OWN_RECIPE, other_speeds=other_speeds)
     task = replace(run.task, windowing=Windowing(1024, 14, 4, 10, overlap))
-    end = task.stretches("train")[0].offsets[-1] + 1024
+    end = task.segments("train")[0].offsets[-1] + 1024
 
     def poisoned(signal):
         signal[:, end:] = np.nan
@@ -83,7 +83,7 @@ def test_surrogates_are_nearer_the_clean_signal_than_the_noisy_one_is_and_differ
 
 
 @pytest.mark.parametrize("regime", ["matched", "clean"])
-def test_versions_of_a_long_stretch_take_about_its_own_memory(regime, monkeypatch):
+def test_versions_of_a_long_segment_take_about_its_own_memory(regime, monkeypatch):
     monkeypatch.setattr("rotorlab.training.crops.LONG", 1100)
     run = small_run(regime=regime, **OWN_RECIPE, other_speeds=True)
     n_samples = sum(signal.size for signal in run.task.signals("train"))

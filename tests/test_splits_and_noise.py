@@ -65,8 +65,8 @@ def test_no_sample_lies_in_two_parts_and_classes_are_balanced(lengths, sweeps, w
 
 
 def test_the_first_seventy_per_cent_trains_and_validates():
-    stretches = split(numbered([10_000]), Windowing(100, 30, 10, 20))[:3]
-    assert [(s.start, s.stop) for s in stretches] == [(0, 5250), (5250, 7000), (7000, 10_000)]
+    segments = split(numbered([10_000]), Windowing(100, 30, 10, 20))[:3]
+    assert [(s.start, s.stop) for s in segments] == [(0, 5250), (5250, 7000), (7000, 10_000)]
 
 
 def test_a_few_shot_study_cuts_right_after_its_training_windows():
@@ -81,7 +81,7 @@ def test_every_part_of_a_sweep_sees_every_tenth_of_it():
         assert set(windows[labels == 0, 0] // 5000) == set(range(10))
 
 
-def test_a_short_stretch_overlaps_more():
+def test_a_short_segment_overlaps_more():
     train, test = split(numbered([1000]), Windowing(100, 7, 0, 9))[:2]
     assert ({*np.diff(train.offsets)}, {*np.diff(test.offsets)}) == ({100}, {25})
 
@@ -91,8 +91,8 @@ def test_one_training_window_has_room_beside_many_validation_windows():
     assert (train.stop, validation.start, len(validation.offsets)) == (101, 101, 80)
 
 
-def test_a_stretch_that_is_too_short_is_refused():
-    with pytest.raises(RotorlabError, match=r"numbered/0: its test stretch has 300 samples"):
+def test_a_segment_that_is_too_short_is_refused():
+    with pytest.raises(RotorlabError, match=r"numbered/0: its test segment has 300 samples"):
         split(numbered([1000]), Windowing(400, 5, 0, 5))
 
 
@@ -121,7 +121,7 @@ def test_every_test_window_has_the_snr_asked_for(asked, seed):
         assert 20 * np.log10(a / b) == pytest.approx(asked, abs=0.01)
 
 
-def test_matched_training_has_one_fixed_draw_scaled_to_each_stretch():
+def test_matched_training_has_one_fixed_draw_scaled_to_each_segment():
     matched, clean = small_run().task, small_run(regime="clean").task
     for name in ("train", "validation"):
         noisy, signal = np.hstack(matched.signals(name)), np.hstack(clean.signals(name))
@@ -153,7 +153,7 @@ def test_an_epoch_visits_every_window():
     assert len(windows.unique(dim=0)) == run.n_train
 
 
-def test_augmented_crops_are_new_and_stay_in_their_own_training_stretch():
+def test_augmented_crops_are_new_and_stay_in_their_own_training_segment():
     def poisoned(recording):
         signal = recording.signal.copy()
         signal[:, int(0.7 * 3000 * 14 / 18) :] = np.nan

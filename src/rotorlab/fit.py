@@ -11,7 +11,7 @@ import torch
 
 from rotorlab.data.files import manifest as manifests
 from rotorlab.data.recordings import Dataset, Recording
-from rotorlab.data.windows.splits import TRAINING_SHARE, Stretch, Windowing
+from rotorlab.data.windows.splits import TRAINING_SHARE, Segment, Windowing
 from rotorlab.data.windows.task import Task
 from rotorlab.diagnose import export
 from rotorlab.errors import RotorlabError, check_output
@@ -82,14 +82,14 @@ class Fitted:
 class EveryRecording(Task):
     """All of the data set is one part, and each recording has windows, however many there are."""
 
-    def stretches(self, part: str) -> list[Stretch]:
+    def segments(self, part: str) -> list[Segment]:
         found = []
         for label in self.dataset.classes:
             own = [r for r in self.dataset.recordings if r.label == label]
             counts = np.diff(np.arange(len(own) + 1) * self.windowing.train // len(own))
             for r, count in zip(own, counts, strict=True):
                 offsets = np.linspace(0, r.signal.size - self.windowing.length, count, dtype=int)
-                found.append(Stretch(r, part, 0, r.signal.size, offsets))
+                found.append(Segment(r, part, 0, r.signal.size, offsets))
         return found
 
 

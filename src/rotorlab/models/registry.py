@@ -20,7 +20,7 @@ MODELS = {
     "didam": "rotorlab.models.didam:Didam",
     "mcvsattn": "rotorlab.models.mcvsattn:McVsAttn",
     "rotornet": "rotorlab.models.rotornet:RotorNet",
-    "envelope": "rotorlab.models.baselines.envelope_trees:Envelope",
+    "envelope": "rotorlab.models.baselines.envelope_trees:EnvelopeTrees",
     "amfcn": "rotorlab.models.baselines.amfcn:Amfcn",
     "bpnn": "rotorlab.models.baselines.bpnn:Bpnn",
     "cnn": "rotorlab.models.baselines.cnn:Cnn",

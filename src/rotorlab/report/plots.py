@@ -11,6 +11,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from threadpoolctl import threadpool_limits
 
 from rotorlab.config.settings import home
 from rotorlab.data.disk import written_whole
@@ -49,7 +50,8 @@ def scores(table: pd.DataFrame, score: str = "accuracy") -> Figure:
     figure, axes = panels(len(groups), 2, 2.8, sharey=True)
     for ax, (title, group) in zip(axes, groups, strict=True):
         sns.pointplot(group, x=x, y=score, ax=ax, **looks(rows))
-        ax.set(title=literal(", ".join(title)), ylabel=f"{SCORES[score]} (%)")
+        regime = [*rows["regime"][:1]] * (not varying(rows, ["regime"]))  # or else each line has it
+        ax.set(title=literal(", ".join([*title, *regime])), ylabel=f"{SCORES[score]} (%)")
         ax.set_xlabel({"windows.train": "Training windows per class"}.get(x, x))
         ax.set_ylim(max(ax.get_ylim()[0], -2), min(ax.get_ylim()[1], 102))
         ax.grid(axis="y", lw=0.4)
@@ -90,7 +92,8 @@ def bars(table: pd.DataFrame, score: str = "accuracy") -> Figure:
             title=", ".join(title), xlim=(0, 118), xticks=range(0, 101, 25), xlabel="", ylabel=""
         )
         ax.spines.bottom.set_bounds(0, 100)
-    figure.suptitle(literal(", ".join([data_of(table), *rows["regime"].unique()])))
+    regime = [*rows["regime"][:1]] * (not varying(rows, ["regime"]))
+    figure.suptitle(literal(", ".join([data_of(table), *regime])))
     figure.supxlabel(f"{SCORES[score]} (%)", size="medium")
     return figure
 
@@ -192,7 +195,7 @@ def _classes(results: Results) -> list[str]:
 
 
 def _tsne(embedding: np.ndarray) -> np.ndarray:
-    """It takes a second or two, so each map is kept, under a hash of what it shows."""
+    """It is slow, so each map is kept, under a hash of what it shows."""
     settings = {"perplexity": min(30, (len(embedding) - 1) / 3), "max_iter": 500, "random_state": 0}
     name = hashlib.sha256(embedding.tobytes() + repr((embedding.shape, settings)).encode())
     path = home() / "tsne" / f"{name.hexdigest()[:20]}.npy"
@@ -202,7 +205,8 @@ def _tsne(embedding: np.ndarray) -> np.ndarray:
         return embedding[:, :2]
     from sklearn.manifold import TSNE
 
-    points = TSNE(**settings).fit_transform(embedding.astype(np.float32))
+    with threadpool_limits(1):  # on a busy machine, two threads take a hundred times as long
+        points = TSNE(**settings).fit_transform(embedding.astype(np.float32))
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         with written_whole(path) as file:

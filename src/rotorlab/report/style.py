@@ -69,10 +69,9 @@ def looks(rows: pd.DataFrame, hue: str = "line") -> dict[str, Any]:
     kinds = list(zip(lines["model"], lines["variant"], lines["sweep"].fillna(""), strict=True))
     chosen: dict[tuple, tuple[int, str]] = {}
     for kind in sorted(kinds, key=lambda kind: kind[0] not in LOOKS or kind[1] != "full"):
-        usual, taken = LOOKS.get(kind[0]), [colour for colour, _ in chosen.values()]
+        usual, taken = LOOKS.get(kind[0]), [part for look in chosen.values() for part in look]
         if not usual or usual[0] in taken:
-            colour = min(SPARE_COLOURS, key=taken.count)
-            usual = colour, MARKERS[len(chosen) % len(MARKERS)]
+            usual = min(SPARE_COLOURS, key=taken.count), min(MARKERS, key=taken.count)
         chosen.setdefault(kind, usual)
     return {
         "hue": hue,

@@ -28,7 +28,7 @@ def inputs_of(
 class Batches:
     """Every epoch visits every training window once. A short last batch is topped up.
 
-    With crops, a window only stands for its class and its stretch.
+    With crops, a window only stands for its class and its segment.
     """
 
     def __init__(self, run: Run, model: Network, device: torch.device) -> None:

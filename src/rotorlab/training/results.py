@@ -151,7 +151,7 @@ class Results:
             task = self.runs[row.key].task
             predicted = self.outcomes[row.key].arrays.get(f"{row.evaluation}/predictions")
             if predicted is not None:  # entries of format 1 have none
-                segments = task.stretches("test")
+                segments = task.segments("test")
                 names = ("dataset", "model", "variant", "sweep", "regime", "noise", "snr_db")
                 windows = {
                     **{name: getattr(row, name) for name in (*names, "fold", "seed")},

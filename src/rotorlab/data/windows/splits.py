@@ -30,7 +30,7 @@ class Windowing:
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Segment:
     """The samples `start:stop` of a recording, which belong to one part alone."""
 
     recording: Recording = field(repr=False)
@@ -44,13 +44,13 @@ class Stretch:
         return self.recording.signal[:, self.start : self.stop]
 
 
-def split(dataset: Dataset, windowing: Windowing) -> list[Stretch]:
-    """Every stretch of the data set, class by class. Classes get equal numbers of windows."""
+def split(dataset: Dataset, windowing: Windowing) -> list[Segment]:
+    """Every segment of the data set, class by class. Classes get equal numbers of windows."""
     cut = _shuffle_class if dataset.protocol == "shuffled" else _split_class
-    return [stretch for label in dataset.classes for stretch in cut(dataset, label, windowing)]
+    return [segment for label in dataset.classes for segment in cut(dataset, label, windowing)]
 
 
-def _shuffle_class(dataset: Dataset, label: str, windowing: Windowing) -> Iterator[Stretch]:
+def _shuffle_class(dataset: Dataset, label: str, windowing: Windowing) -> Iterator[Segment]:
     """The leaky protocol: overlapping windows of whole recordings, dealt to the parts at random."""
     recordings = [recording for recording in dataset.recordings if recording.label == label]
     sizes = np.array([recording.signal.shape[1] for recording in recordings])
@@ -61,10 +61,10 @@ def _shuffle_class(dataset: Dataset, label: str, windowing: Windowing) -> Iterat
         hands = np.split(rng.permutation(offsets), dealt.cumsum()[:-1])
         for part, hand in zip(PARTS, hands, strict=True):
             if len(hand):
-                yield Stretch(recording, part, 0, int(size), np.sort(hand))
+                yield Segment(recording, part, 0, int(size), np.sort(hand))
 
 
-def _split_class(dataset: Dataset, label: str, windowing: Windowing) -> Iterator[Stretch]:
+def _split_class(dataset: Dataset, label: str, windowing: Windowing) -> Iterator[Segment]:
     blocks = [
         (recording, edges)
         for recording in dataset.recordings
@@ -82,12 +82,12 @@ def _split_class(dataset: Dataset, label: str, windowing: Windowing) -> Iterator
                 last = stop - start - windowing.length
                 if last + 1 < count:
                     raise RotorlabError(
-                        f"{dataset.name}/{recording.name}: its {part} stretch has {stop - start} "
+                        f"{dataset.name}/{recording.name}: its {part} segment has {stop - start} "
                         f"samples, too few for {count} distinct windows of {windowing.length}; "
                         f"lower windows.{part} or windows.length"
                     )
                 offsets = np.linspace(0, last, count).round().astype(np.int64)
-                yield Stretch(recording, part, start, stop, offsets)
+                yield Segment(recording, part, start, stop, offsets)
             start = stop
 
 

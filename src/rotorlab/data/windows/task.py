@@ -1,9 +1,9 @@
 """The windows that a model trains, validates and is tested on, under one regime.
 
-- `matched`: each training stretch carries one fixed draw of noise at the test SNR, scaled to the
-  whole stretch. The clean signal is never seen.
+- `matched`: each training segment carries one fixed draw of noise at the test SNR, scaled to the
+  whole segment. The clean signal is never seen.
 - `clean`: trained without noise.
-- `augmented`: the stretches stay clean, and training draws new crops and new noise at every step.
+- `augmented`: the segments stay clean, and training draws new crops and new noise at every step.
 """
 
 import zlib
@@ -17,7 +17,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from rotorlab.data.recordings import Dataset
 from rotorlab.data.windows import interference
 from rotorlab.data.windows.noise import add_noise, standardise
-from rotorlab.data.windows.splits import PARTS, Stretch, Windowing, split
+from rotorlab.data.windows.splits import PARTS, Segment, Windowing, split
 from rotorlab.errors import RotorlabError
 
 Regime = Literal["matched", "clean", "augmented"]
@@ -35,27 +35,27 @@ class Task:
     shared_noise: bool = False
 
     @cached_property
-    def _stretches(self) -> list[Stretch]:
+    def _segments(self) -> list[Segment]:
         return split(self.dataset, self.windowing)
 
-    def stretches(self, part: str) -> list[Stretch]:
-        return [stretch for stretch in self._stretches if stretch.part == part]
+    def segments(self, part: str) -> list[Segment]:
+        return [segment for segment in self._segments if segment.part == part]
 
     @property
     def n_train(self) -> int:
         return len(self.dataset.classes) * self.windowing.train
 
     def signals(self, part: str) -> list[np.ndarray]:
-        """The signal of each of a part's stretches, with the noise that `matched` gives it."""
-        stretches, rng = self.stretches(part), self.generator(part)
+        """The signal of each of a part's segments, with the noise that `matched` gives it."""
+        segments, rng = self.segments(part), self.generator(part)
         noisy = self.regime == "matched" and self.train_snr_db
         if not noisy or (part == "test" and not self.shared_noise):
-            return [stretch.signal for stretch in stretches]
+            return [segment.signal for segment in segments]
         signals = []
-        for stretch in stretches:
+        for segment in segments:
             if self.shared_noise:
-                rng = self.generator("train", zlib.crc32(stretch.recording.name.encode()))
-            signals.append(self._disturb(stretch.signal, "white", self.train_snr_db[0], rng))
+                rng = self.generator("train", zlib.crc32(segment.recording.name.encode()))
+            signals.append(self._disturb(segment.signal, "white", self.train_snr_db[0], rng))
         return signals
 
     def windows(
@@ -66,11 +66,11 @@ class Task:
         Test noise depends on the data and the seed alone, so every model meets the same test set.
         Under `augmented` this gives one fixed draw from the range of training SNRs.
         """
-        stretches, rng = self.stretches(part), self.generator(part)
+        segments, rng = self.segments(part), self.generator(part)
         windows = np.concatenate(
             [
                 sliding_window_view(signal, self.windowing.length, 1).swapaxes(0, 1)[s.offsets]
-                for s, signal in zip(stretches, self.signals(part), strict=True)
+                for s, signal in zip(segments, self.signals(part), strict=True)
             ]
         )
         if part == "test":
@@ -81,7 +81,7 @@ class Task:
             snr_db = rng.uniform(low, high, (len(windows), 1, 1)).astype(np.float32)
             windows = add_noise(windows, self.training_noise(len(windows), rng), snr_db)
         classes = self.dataset.classes
-        labels = [classes.index(stretch.recording.label) for stretch in stretches]
+        labels = [classes.index(segment.recording.label) for segment in segments]
         return standardise(windows), self.per_window(part, labels)
 
     def training_noise(self, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -95,8 +95,8 @@ class Task:
     def fault_rates(self, part: str) -> np.ndarray:
         """For each window, in cycles a sample: `Bearing.orders`, and then the shaft itself."""
         rates = []
-        for stretch in self.stretches(part):
-            recording = stretch.recording
+        for segment in self.segments(part):
+            recording = segment.recording
             if recording.bearing is None or recording.sweeps or not recording.shaft_hz > 0:
                 raise RotorlabError(
                     f"{self.dataset.name}/{recording.name}: this model needs a known bearing, at a "
@@ -106,8 +106,8 @@ class Task:
             rates.append(orders * recording.shaft_hz / self.dataset.rate_hz)
         return self.per_window(part, rates)
 
-    def per_window(self, part: str, per_stretch: list) -> np.ndarray:
-        return np.repeat(per_stretch, [len(s.offsets) for s in self.stretches(part)], axis=0)
+    def per_window(self, part: str, per_segment: list) -> np.ndarray:
+        return np.repeat(per_segment, [len(s.offsets) for s in self.segments(part)], axis=0)
 
     def generator(self, part: str, *purpose: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, PARTS.index(part), *purpose])

@@ -1,4 +1,4 @@
-"""Other signals that a training stretch could have been, for a model to crop from."""
+"""Other signals that a training segment could have been, for a model to crop from."""
 
 import numpy as np
 from scipy import fft

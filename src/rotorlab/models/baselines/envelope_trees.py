@@ -11,7 +11,7 @@ from rotorlab.dsp.combs import N_FEATURES, comb_features
 from rotorlab.models.handmade import FeatureClassifier
 
 
-class Envelope(FeatureClassifier):
+class EnvelopeTrees(FeatureClassifier):
     """It is told the bearing's geometry and the shaft's speed, and reads nothing but combs.
 
     So it learns what a fault does to any bearing, and not how one bearing sounds. It needs windows

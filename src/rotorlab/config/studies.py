@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
+from textwrap import fill
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from rotorlab.config.schema import Section, Setup, Training
@@ -42,7 +43,8 @@ class Study:
 
     def __repr__(self) -> str:
         stated = self.stated | ({"experiments": [*self.experiments]} if self.experiments else {})
-        lines = (f"  {key}: {value}" for key, value in stated.items() if value != {})
+        indents: Any = {"initial_indent": "  ", "subsequent_indent": "      "}
+        lines = (fill(f"{k}: {v}", 90, **indents) for k, v in stated.items() if v != {})
         return "\n".join([f"{self.name}, under the {self.settings.profile} profile:", *lines])
 
     @property

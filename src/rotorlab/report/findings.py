@@ -54,8 +54,8 @@ def ranking(results: Results, model: str, others: str) -> str:
     snrs = summarise(own)["SNR"].unique()
     where = at_snr(snrs[0]) if len(snrs) == 1 else f"as the mean over {len(snrs)} SNRs"
     return (
-        f"{where[0].upper()}{where[1:]}, {code(model)} scores {ours:.1f}%, and its best {others}, "
-        f"{code(means.idxmax())}, scores {means.max():.1f}%."
+        f"The best {others}, {code(means.idxmax())}, scores {means.max():.1f}% {where}, against "
+        f"{ours:.1f}% for {code(model)}."
     )
 
 

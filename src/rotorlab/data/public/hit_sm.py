@@ -13,10 +13,11 @@ from rotorlab.data.recordings import Dataset, Recording, RemoteFile, of_bearing
 from rotorlab.dsp.bearings import BEARING_6205
 from rotorlab.dsp.resampling import resample
 
-URL = (
+REPOSITORY = (
     "https://raw.githubusercontent.com/hitwzc/Bearing-datasets/"
-    "12e46cd1b4a40f396c2bd6e245be5bafe18b1989/SpectraQuest%20MFS%20dataset/"
+    "12e46cd1b4a40f396c2bd6e245be5bafe18b1989/"
 )
+URL = REPOSITORY + "SpectraQuest%20MFS%20dataset/"
 RATE_HZ = 51_200
 LABELS = {"Normal": "healthy"} | {
     f"{code}{arc}": f"{race} {arc} deg"
@@ -25,9 +26,9 @@ LABELS = {"Normal": "healthy"} | {
 }
 
 
-def files() -> list[RemoteFile]:
+def files(url: str = URL) -> list[RemoteFile]:
     names = [f"{state}_{rpm}.mat" for state in LABELS for rpm in (600, 900, 1200)]
-    return [RemoteFile(name, URL + name) for name in names]
+    return [RemoteFile(name, url + name) for name in names]
 
 
 def read(name: str, paths: Mapping[str, Path]) -> Dataset:

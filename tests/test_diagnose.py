@@ -9,26 +9,31 @@ import pytest
 from support import REPOSITORY
 
 from rotorlab.cli import main
-from rotorlab.config.settings import load_settings
-from rotorlab.data import catalog, simulator
+from rotorlab.data import simulator
+from rotorlab.data.public import cwru, hit_self, ims2, mfpt
+from rotorlab.data.sources import Public
 from rotorlab.diagnose.diagnoser import diagnose
 from rotorlab.diagnose.physics import PARTS, examine
-from rotorlab.dsp import bearing_list
+from rotorlab.dsp import bearing_list, tracking
 from rotorlab.dsp.bearings import BEARING_6205
+from rotorlab.dsp.resampling import resample
 
 RATE, SHAFT_HZ = 12_000, 27.3
-TIME = np.arange(5 * RATE) / RATE
+TIME = np.arange(4 * RATE) / RATE
 NOISE = np.random.default_rng(0).standard_normal(len(TIME))
 ORDERS = BEARING_6205.orders
 
 
-def simulated(*parts, seconds=5.0):
+def simulated(*parts, seconds=4.0, drift=0.0):
     faults = tuple(simulator.Fault(part, 0.5) for part in parts)
-    return simulator.simulate(np.full(int(seconds * RATE), SHAFT_HZ), faults, seed=1)[0]
+    shaft_hz = SHAFT_HZ * (1 + drift * np.linspace(-0.5, 0.5, int(seconds * RATE)))
+    return simulator.simulate(shaft_hz, faults, seed=1)[0]
 
 
 def verdict(signal, error=1.0):
-    return examine(signal, RATE, SHAFT_HZ * error, BEARING_6205).verdict
+    finding = examine(signal, RATE, SHAFT_HZ * error, BEARING_6205)
+    assert finding.verdict != "unsure" or "record " in finding.reason.rpartition(";")[2]
+    return finding.verdict
 
 
 def tone(hz):
@@ -44,12 +49,26 @@ def impacts(hz):
 @pytest.mark.parametrize("error", [0.98, 1.02])
 @pytest.mark.parametrize("part", PARTS)
 def test_a_fault_is_named_with_the_speed_a_little_off(part, error):
-    assert (
-        verdict(simulated(part), error) == verdict(impacts(ORDERS[part] * SHAFT_HZ), error) == part
-    )
+    assert verdict(simulated(part), error) == part
 
 
-@pytest.mark.parametrize("error", [0.88, 0.92, 1.08, 1.13])
+@pytest.mark.parametrize("part", PARTS)
+def test_impacts_that_never_slip_are_named_if_the_shaft_shows(part):
+    assert verdict(impacts(ORDERS[part] * SHAFT_HZ) + 0.1 * tone(SHAFT_HZ) + 0.02 * NOISE) == part
+
+
+@pytest.mark.parametrize("part", [*PARTS, "healthy"])
+def test_a_drifting_speed_is_followed(part):
+    signal = simulated(*{part} - {"healthy"}, drift=0.1)
+    assert tracking.against_angle(signal, SHAFT_HZ / RATE)[1] == pytest.approx(0.1, abs=0.01)
+    assert verdict(signal) == part
+
+
+def test_noise_is_not_taken_for_a_drift():
+    assert tracking.against_angle(NOISE, SHAFT_HZ / RATE)[1] == 0
+
+
+@pytest.mark.parametrize("error", [2 / 3, 0.76, 0.88, 1.13, 1.2, 1.31, 3 / 2])
 @pytest.mark.parametrize("part", PARTS)
 def test_a_speed_far_off_never_gives_a_wrong_name(part, error):
     assert verdict(simulated(part), error) in (part, "unsure")
@@ -78,29 +97,38 @@ def test_no_fault_is_named_where_there_is_none(name, noise):
 def test_only_a_recording_that_is_long_and_fast_enough_is_healthy():
     assert verdict(simulated()) == "healthy"
     assert {verdict(simulated(seconds=s)) for s in (0.01, 0.1, 0.3, 1.0)} == {"unsure"}
+    slow = resample(simulated("outer"), RATE, 2000)[0]
+    assert examine(slow, 2000, SHAFT_HZ, BEARING_6205).verdict != "healthy"
+    assert verdict(resample(resample(simulated(), RATE, 2000), 2000, RATE)[0]) == "unsure"
+    assert verdict(NOISE) == verdict(0 * NOISE) == "unsure"
     assert examine(simulated(), 500, SHAFT_HZ, BEARING_6205).verdict == "unsure"
 
 
 def test_the_parts_of_a_long_recording_must_not_contradict_each_other():
-    healthy, inner, outer = (simulated(*parts, seconds=11) for parts in ((), ["inner"], ["outer"]))
+    healthy, inner, outer = (simulated(*parts, seconds=4.5) for parts in ((), ["inner"], ["outer"]))
     assert verdict(np.hstack([healthy, inner])) == "inner"
     assert verdict(np.hstack([outer, inner])) == "unsure"
 
 
-def test_real_faults_are_named_and_none_wrongly(mirror, tmp_path):
-    """benchmarks/diagnosis.py does this at more speeds."""
-    settings = load_settings("paper", REPOSITORY)
-    sources = catalog.sources(settings, "robustness") | catalog.sources(settings, "didam")
-    right = 0
-    for name in ("cwru_ends", "mfpt15", "hit_sm"):
-        dataset = sources[name].load(name, tmp_path)
-        for r in dataset.recordings:
-            part = r.label.split()[0]
-            if name != "cwru_ends" or part != "healthy":  # those hear the other end's fault
-                found = examine(r.signal[0], dataset.rate_hz, 1.02 * r.shaft_hz, r.bearing).verdict
-                assert found in (part, "unsure"), r.name
-                right += found in PARTS
-    assert right >= 88
+def real(folder, reader, files, cache):
+    dataset = Public(folder, files, reader.read).load(folder, cache)
+    return [(r, r.label.split()[0], dataset.rate_hz) for r in dataset.recordings]
+
+
+def test_real_faults_are_named_and_no_sound_bearing_is_blamed(mirror, tmp_path):
+    """benchmarks/diagnosis.py does this for every recording, and spoils them in more ways."""
+    for folder, reader, step in (("ims2", ims2, 8), ("mfpt", mfpt, 4), ("hit_self", hit_self, 9)):
+        for r, truth, rate_hz in real(folder, reader, reader.files()[2::step], tmp_path):
+            found = examine(r.signal[0], rate_hz, r.shaft_hz, r.bearing).verdict
+            assert found == truth or (truth, found) == ("healthy", "unsure"), r.name
+
+
+def test_real_faults_that_hardly_show_are_not_cleared(mirror, tmp_path):
+    files = [file for file in cwru.files([]) if file.name[:3] in ("118", "119", "197", "198")]
+    for r, truth, rate_hz in real("cwru", cwru, files, tmp_path):
+        for error in (1, 1.2):
+            found = examine(r.signal[0, : 3 * rate_hz], rate_hz, error * r.shaft_hz, r.bearing)
+            assert found.verdict in (truth, "unsure"), r.name
 
 
 def test_bearings_go_by_name_or_by_geometry():

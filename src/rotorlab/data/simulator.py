@@ -52,7 +52,7 @@ def simulate(shaft_hz: np.ndarray, faults: tuple[Fault, ...], seed: int) -> np.n
 
     forces = {"friction": 0.12 * vigour * rng.standard_normal(n_samples)}
     forces |= {fault.part: vigour * _impacts(turns, fault, rng) for fault in faults}
-    modes = _modal_responses(n_samples)
+    modes = modal_responses(fft.rfftfreq(n_samples, 1 / RATE_HZ) / MODES_HZ[:, None], DAMPING)
     spectrum = sum(
         (AXES * PATHS[source]) @ modes * fft.rfft(force) for source, force in forces.items()
     )
@@ -69,8 +69,7 @@ def _impacts(turns: np.ndarray, fault: Fault, rng: np.random.Generator) -> np.nd
     at_turn = at_turn[(at_turn > turns[0]) & (at_turn < turns[-1])]
     strength = (1.5 + 3.5 * fault.severity) * rng.lognormal(0, 0.2, len(at_turn))
     if carrier := BEARING_6205.sideband_orders.get(fault.part):  # it moves through the load zone
-        load = np.clip(1 - (1 - np.cos(2 * np.pi * carrier * at_turn)) / 1.6, 0, None) ** 1.5
-        strength *= 0.35 + load
+        strength *= 0.35 + load_zone(at_turn, carrier)
     elif fault.part == "tooth":
         strength *= 3 * fault.severity
     force = np.zeros(len(turns))
@@ -79,10 +78,14 @@ def _impacts(turns: np.ndarray, fault: Fault, rng: np.random.Generator) -> np.nd
     return np.convolve(force, [0.35 * fault.severity, 1, 0.35 * fault.severity], mode="same")
 
 
-def _modal_responses(n_samples: int) -> np.ndarray:
-    """The frequency response (modes, bins) of the damped resonances."""
-    ratio = fft.rfftfreq(n_samples, 1 / RATE_HZ) / MODES_HZ[:, None]
-    return 4 * 2j * DAMPING * ratio / (1 - ratio**2 + 2j * DAMPING * ratio)
+def load_zone(turns: np.ndarray, order: float = 1.0, extent: float = 1.6) -> np.ndarray:
+    """The load, from 0 to 1, on a part that turns at `order`. An `extent` of 2 is a full circle."""
+    return np.clip(1 - (1 - np.cos(2 * np.pi * order * turns)) / extent, 0, None) ** 1.5
+
+
+def modal_responses(ratio: np.ndarray, damping: np.ndarray | float) -> np.ndarray:
+    """The response (modes, bins) of damped resonances, at these ratios to their own frequencies."""
+    return 4 * 2j * damping * ratio / (1 - ratio**2 + 2j * damping * ratio)
 
 
 def _tones(turns: np.ndarray, crack: float) -> np.ndarray:

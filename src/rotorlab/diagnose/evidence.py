@@ -1,130 +1,118 @@
-"""What a stretch of vibration shows: the shaft's speed, combs in its envelope, and humps."""
+"""What one block of vibration shows, once it is read against the shaft's angle."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 from scipy import fft
-from scipy.ndimage import median_filter
 
-from rotorlab.dsp import demodulation
-from rotorlab.dsp.combs import whitened_spectrum
-from rotorlab.dsp.demodulation import PADDING, Spectra
+from rotorlab.dsp import orders, tracking
+from rotorlab.dsp.bearings import Bearing
+from rotorlab.dsp.demodulation import LINE, Spectra, envelope_spectra, tapered
+from rotorlab.dsp.orders import PARTS
 
-HARMONICS = np.arange(1, 6)
-SPEED_DOUBT, SPEED_RANGE = 0.035, 0.15  # how far a stated speed is usually off, and at most
-MAINS_HZ, MAINS_DRIFT = (50, 60), 0.002
-FAINT = 0.005  # of the strongest line
-LINE = 12.0  # a level that noise reaches in one bin of 160,000
+WEIGHTS = Path(__file__).with_name("weights.npz")  # from scripts/train_diagnosis.py
+MAINS_HZ = (50, 60)
 
 
 @dataclass(frozen=True)
-class Comb:
-    """Lines at a rate and its harmonics. The `score` is their mean ln(1 + level)."""
+class Series:
+    """The strongest harmonic series near one part's rate. `logit` is OrderNet's, for a fault."""
 
+    part: str
+    shaft_hz: float
+    logit: float
     hz: float
-    score: float
     band: int
-
-    @classmethod
-    def best(cls, rates: np.ndarray, scores: np.ndarray) -> "Comb":
-        band, index = np.unravel_index(scores.argmax(), scores.shape)
-        return cls(float(rates[index]), float(scores[band, index]), int(band))
+    depth: float  # of the modulation at `hz`: the envelope's amplitude there, over its mean
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """Of one stretch, over which the speed is taken as steady."""
-
-    seconds: float
+    rate_hz: float
+    bearing: Bearing
     stated_hz: float
-    measured_hz: float | None  # of the shaft, if the signal shows it
-    hinted_hz: float | None  # the same, on evidence too weak to overrule the stated speed
-    white: Spectra = field(repr=False)  # envelopes once tones and resonances are removed
-    plain: Spectra = field(repr=False)  # and as recorded, which keeps impacts that never slip
-    broad: np.ndarray = field(repr=False)  # the mean level over narrow bands, per 1 / seconds
+    measured_hz: float | None  # the shaft's mean speed, if the signal shows it
+    drift: float  # how far the speed changed, as a share
+    signal: np.ndarray = field(repr=False)
+    spectra: Spectra = field(repr=False)
 
     @classmethod
     def of(
-        cls, signal: np.ndarray, rate_hz: float, stated_hz: float, top_order: float
+        cls, signal: np.ndarray, rate_hz: float, stated_hz: float, bearing: Bearing
     ) -> "Evidence":
-        """`top_order` is the bearing's highest fault order."""
-        signal = demodulation.tapered(signal[: fft.prev_fast_len(len(signal), real=True)])
-        seconds, floor_hz = len(signal) / rate_hz, 3 * stated_hz
-        top_hz = HARMONICS[-1] * top_order * stated_hz * (1.05 + SPEED_RANGE)
-        spectrum, flat = fft.rfft(signal), whitened_spectrum(signal, stated_hz / rate_hz)
-        white, plain = (
-            demodulation.envelope_spectra(s, seconds, top_hz, floor_hz) for s in (flat, spectrum)
+        stated = stated_hz / rate_hz
+        signal, drift = tracking.against_angle(
+            signal[: fft.prev_fast_len(len(signal), real=True)], stated
         )
-        narrow = demodulation.envelope_spectra(
-            flat, seconds, top_hz / 2, floor_hz, demodulation.EIGHTHS, logarithmic=True
+        spectra = envelope_spectra(signal, _orders(bearing) * stated)
+        measured = tracking.shaft_rate_of(
+            signal, spectra, stated, [hz / rate_hz for hz in MAINS_HZ]
         )
-        tones = demodulation.low_spectrum(spectrum, seconds, 6 * stated_hz, floor_hz)
-        measured_hz, hinted_hz = (
-            _shaft_speed(plain, tones, stated_hz, seconds, share) for share in (0.05, FAINT)
+        return cls(
+            rate_hz, bearing, stated_hz, measured and measured * rate_hz, drift, signal, spectra
         )
-        broad = np.minimum(narrow.levels[:, ::PADDING], LINE).mean(0)
-        return cls(seconds, stated_hz, measured_hz, hinted_hz, white, plain, broad)
 
     @property
-    def turns(self) -> float:
-        return self.seconds * self.stated_hz
+    def seconds(self) -> float:
+        return len(self.signal) / self.rate_hz
 
-    def combs(
-        self, spectra: Spectra, low_hz: float, high_hz: float
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Rates in this range, and their scores (bands, rates).
+    def series(self, shaft_hz: float) -> dict[str, Series]:
+        """Each part's, if the shaft turns at this speed."""
+        rates = _orders(self.bearing) * shaft_hz / self.rate_hz
+        values = orders.readings(self.spectra, rates)
+        logits = np.mean([orders.part_logits(values, weights) for weights in _networks()], axis=0)
+        found = {}
+        for part, rate, logit in zip(PARTS, rates, logits, strict=False):
+            tried, strengths = orders.strongest_series(self.spectra, rate)
+            band, index = np.unravel_index(strengths.argmax(), strengths.shape)
+            hz, depth = tried[index] * self.rate_hz, self.spectra.depth(tried[index])
+            found[part] = Series(part, shaft_hz, float(logit), float(hz), int(band), depth)
+        return found
 
-        Where higher harmonics fade, the first three may count alone, at a price.
+    def explanations(self, hz: float) -> list[Series]:
+        """Each part's series at the speed that would put its line at `hz`, if that is plausible."""
+        speeds = {part: hz / self.bearing.orders[part] for part in PARTS}
+        return [
+            self.series(shaft_hz)[part]
+            for part, shaft_hz in speeds.items()
+            if 0.45 < shaft_hz / self.stated_hz < 2.2
+        ]
+
+    def is_locked(self, hz: np.ndarray | float, shaft_hz: float | None, bins: float) -> np.ndarray:
+        """Whether a rate is a harmonic of the mains or of `shaft_hz`. A bearing's is neither."""
+        bases = [*MAINS_HZ, shaft_hz] if shaft_hz else MAINS_HZ
+        return np.any([tracking.is_multiple(hz, base, bins / self.seconds) for base in bases], 0)
+
+    def unexplained(self) -> tuple[np.ndarray, np.ndarray]:
+        """What remains in the envelopes without the shaft and the mains.
+
+        That is the variance in each line (bands, bins), and the kurtosis of each band.
         """
-        rates = np.arange(low_hz, high_hz, 1 / (2 * self.seconds * HARMONICS[-1]))
-        levels = np.log1p(spectra.at(rates[:, None] * HARMONICS))
-        return rates, np.maximum(levels.mean(-1), levels[..., :3].mean(-1) - 0.5)
+        hz = self.spectra.rates * self.rate_hz
+        locked = self.is_locked(hz, self.measured_hz, 1.5) | (hz < 0.3 * self.stated_hz)
+        lines = self.spectra.variances * (self.spectra.levels > LINE)
+        for mains_hz in MAINS_HZ if self.measured_hz else ():
+            # A variable-speed drive mixes the two. That is believed if it explains most lines.
+            mixed = np.add.outer(mains_hz * np.arange(1, 5), np.arange(-8, 9) * self.measured_hz)
+            near = np.abs(hz - np.abs(mixed).reshape(-1, 1)).min(0) < 0.2 + 1.5 / self.seconds
+            if lines[:, near & ~locked].sum() > 0.7 * lines[:, ~locked].sum():
+                locked |= near
+        return lines * ~locked, self.spectra.kurtosis - (lines * locked).sum(1)
 
-    def is_locked(self, hz: np.ndarray | float, slack: float = 0.0) -> np.ndarray:
-        """Whether a rate is a multiple of the mains, or of half the shaft's. A bearing's is not."""
-        locked = _is_mains(hz, MAINS_DRIFT + slack, self.seconds)
-        if shaft_hz := self.measured_hz or self.hinted_hz:
-            drift = 0.001 + 0.2 / self.turns + slack
-            locked |= _is_multiple(hz, shaft_hz / 2, drift, self.seconds)
-        return locked
-
-    def best_comb(self, spectra: Spectra, hz: float, tolerance: float) -> Comb:
-        """Within `tolerance` of `hz`. The flank of a peak just beyond that scores nothing."""
-        reach = hz * (tolerance + 0.005) + 0.5 / self.seconds
-        comb = Comb.best(*self.combs(spectra, hz - reach, hz + reach))
-        return comb if abs(comb.hz / hz - 1) <= tolerance else replace(comb, score=0.0)
-
-    def humps(self, width_hz: float) -> tuple[np.ndarray, np.ndarray, float]:
-        """Frequencies, the median level round each, which no line can lift, and its scatter."""
-        width = max(5, round(width_hz * self.seconds)) | 1
-        scatter = 1.25 / np.sqrt(width * len(demodulation.EIGHTHS))
-        return np.arange(len(self.broad)) / self.seconds, median_filter(self.broad, width), scatter
+    def noise_floor_db(self) -> np.ndarray:
+        """In bands of 500 Hz, without the tones."""
+        magnitude, width = np.abs(fft.rfft(tapered(self.signal))), round(500 * self.seconds)
+        bands = magnitude[: len(magnitude) // width * width].reshape(-1, width)
+        return 20 * np.log10(np.median(bands, axis=1) + 1e-30)
 
 
-def _is_multiple(hz: np.ndarray | float, of_hz: float, drift: float, seconds: float) -> np.ndarray:
-    nearest = np.maximum(1, np.rint(hz / of_hz)) * of_hz
-    return np.abs(hz - nearest) < drift * nearest + 0.25 / seconds
+def _orders(bearing: Bearing) -> np.ndarray:
+    return np.array([*(bearing.orders[name] for name in (*PARTS, "cage")), 1])
 
 
-def _is_mains(hz: np.ndarray | float, drift: float, seconds: float) -> np.ndarray:
-    return np.any([_is_multiple(hz, mains, drift, seconds) for mains in MAINS_HZ], axis=0)
-
-
-def _shaft_speed(
-    envelopes: Spectra, tones: Spectra, stated_hz: float, seconds: float, far_share: float
-) -> float | None:
-    """The rate near the stated one that shows with a harmonic, or else as one strong tone."""
-    rates = stated_hz * np.arange(1 - SPEED_RANGE, 1 + SPEED_RANGE, 1 / (32 * seconds * stated_hz))
-    teeth = rates[:, None] * HARMONICS[:3]
-    levels = np.concatenate([spectra.at(teeth) for spectra in (envelopes, tones)])
-    # Beside a very strong line, a weak one may be no more than its leakage or its alias. So it
-    # takes a stronger one to overrule the stated speed.
-    strongest = np.concatenate([spectra.levels.max(1) for spectra in (envelopes, tones)])
-    share = np.where(np.abs(rates / stated_hz - 1) < SPEED_DOUBT, FAINT, far_share)
-    lines = levels > np.maximum(LINE, strongest[:, None] * share)[..., None]
-    lines[..., 0] &= levels[..., 0] > 0.7 * levels[..., 0].max(1, keepdims=True)
-    shown = lines[..., 0] & (lines[..., 1] | lines[..., 2])
-    hum = _is_mains(rates, MAINS_DRIFT, seconds / 4)
-    shown[-1] = lines[-1, :, 0] & ~hum & (shown[-1] | (levels[-1, :, 0] > 10 * LINE))
-    scores = (np.log1p(levels) * shown[..., None]).sum(-1).max(0)
-    return float(rates[scores.argmax()]) if shown.any() else None
+@cache
+def _networks() -> list[dict[str, np.ndarray]]:
+    with np.load(WEIGHTS, allow_pickle=False) as stacked:
+        return [dict(zip(stacked, own, strict=True)) for own in zip(*stacked.values(), strict=True)]

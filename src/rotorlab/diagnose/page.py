@@ -2,35 +2,52 @@
 
 import base64
 import io
+from collections.abc import Mapping
 from html import escape
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.signal import welch
 
-from rotorlab.diagnose.physics import HUMP, WORDS, Finding
-from rotorlab.dsp.bearings import Bearing
+from rotorlab.data.files.signals import Signal
+from rotorlab.diagnose.evidence import Evidence, Series
+from rotorlab.diagnose.physics import WORDS, Finding
 from rotorlab.dsp.demodulation import BANDS
 from rotorlab.report.style import PALETTE, literal, panels
-
-if TYPE_CHECKING:
-    from rotorlab.diagnose.diagnoser import Diagnosis
 
 MARKS = {"inner": (PALETTE[3], "--"), "outer": (PALETTE[2], "-."), "ball": (PALETTE[4], ":")}
 
 
-def section(diagnosis: "Diagnosis") -> str:
+class Diagnosis(Protocol):
+    """What the page reads of a diagnosis."""
+
+    @property
+    def file(self) -> str: ...
+    @property
+    def headline(self) -> str: ...
+    @property
+    def reason(self) -> str: ...
+    @property
+    def signal(self) -> Signal: ...
+    @property
+    def probabilities(self) -> Mapping[str, float] | None: ...
+    @property
+    def finding(self) -> Finding | None: ...
+
+
+def section(diagnosis: Diagnosis) -> str:
     signal, image = diagnosis.signal, io.BytesIO()
     figure(diagnosis).savefig(image, format="png", dpi=130)
     seconds = len(signal.samples) / signal.rate_hz
     facts = f"Channel '{signal.channel}', {seconds:.3g} s at {signal.rate_hz:g} Hz"
     if finding := diagnosis.finding:
-        source = (
-            "the signal shows" if finding.evidence and finding.evidence.measured_hz else "stated"
-        )
-        facts += f", {60 * finding.shaft_hz:.0f} rpm as {source}"
+        evidence = finding.evidence
+        shown = evidence and evidence.measured_hz == finding.shaft_hz
+        facts += f", {60 * finding.shaft_hz:.0f} rpm as {'the signal shows' if shown else 'stated'}"
+        if evidence and evidence.drift > 0.005:
+            facts += f"; a drift of {evidence.drift:.1%} in the speed was followed"
     reason = diagnosis.reason[:1].upper() + diagnosis.reason[1:]
     png = base64.b64encode(image.getvalue()).decode()
     return (
@@ -44,11 +61,11 @@ def refusal(message: str) -> str:
     return f"<h2>Not diagnosed</h2>\n<p>{escape(message)}</p>\n"
 
 
-def figure(diagnosis: "Diagnosis") -> Figure:
+def figure(diagnosis: Diagnosis) -> Figure:
     """The waveform and the spectrum; then the envelope's, or a model's probabilities."""
     finding, rate_hz = diagnosis.finding, diagnosis.signal.rate_hz
-    examined = bool(finding and finding.spectra)
-    drawn, axes = panels(2 + 2 * examined + bool(diagnosis.probabilities), 1, 1.55, 0.1)
+    examined = bool(finding and finding.evidence)
+    drawn, axes = panels(2 + examined + bool(diagnosis.probabilities), 1, 1.55, 0.3)
     start = round(finding.start_s * rate_hz) if finding else 0
     samples = diagnosis.signal.samples[start : start + 2**20]
     shown = samples[: round(rate_hz * (8 / finding.shaft_hz if finding else 0.25))]
@@ -57,11 +74,11 @@ def figure(diagnosis: "Diagnosis") -> Figure:
     hz, power = welch(samples, rate_hz, nperseg=min(2048, len(samples)))
     axes[1].plot(hz[1:], 10 * np.log10(power[1:] + 1e-30), lw=0.6)
     axes[1].set(title="Spectrum", xlabel="Frequency (Hz)", ylabel="Power (dB)")
-    if finding and finding.comb and diagnosis.bearing:
-        low, high = np.array(BANDS[finding.comb.band]) * rate_hz / 16
+    if finding and finding.evidence and finding.series:
+        low, high = np.array(BANDS[finding.series.band % len(BANDS)]) * rate_hz / 16
         axes[1].axvspan(low, high, color=PALETTE[1], alpha=0.2, lw=0)
         axes[1].set_title(f"Spectrum, and the band chosen: {low:,.0f} to {high:,.0f} Hz")
-        _envelopes(axes[2:], finding, diagnosis.bearing)
+        _envelope_spectrum(axes[2], finding.evidence, finding.series, finding.shaft_hz)
         drawn.legend(*axes[2].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     if chances := diagnosis.probabilities:
         labels = sorted(chances, key=chances.__getitem__)[-6:]
@@ -72,19 +89,13 @@ def figure(diagnosis: "Diagnosis") -> Figure:
     return drawn
 
 
-def _envelopes(axes: list[Axes], finding: Finding, bearing: Bearing) -> None:
-    assert finding.spectra and finding.comb and finding.evidence
-    rates = {part: bearing.orders[part] * finding.shaft_hz for part in MARKS}
-    levels = finding.spectra.levels[finding.comb.band]
-    axes[0].plot(np.arange(len(levels)) * finding.spectra.step_hz, np.sqrt(levels), lw=0.6)
-    axes[0].set(title="Envelope spectrum of that band", ylabel="Amplitude over floor")
-    axes[1].plot(*finding.evidence.humps(HUMP * rates["ball"])[:2], lw=0.8)
-    axes[1].set(
-        title="The same over all bands, smoothed: a hump shows a ball", ylabel="Power over floor"
-    )
-    for ax in axes:
-        for part, (colour, dashes) in MARKS.items():
-            for k in (1, 2, 3):
-                label = f"{WORDS[part]}, {rates[part]:.1f} Hz x 1, 2, 3" if k == 1 else None
-                ax.axvline(k * rates[part], color=colour, ls=dashes, lw=0.9, zorder=0, label=label)
-        ax.set(xlabel="Frequency (Hz)", xlim=(0, 3.1 * max(rates.values())))
+def _envelope_spectrum(ax: Axes, evidence: Evidence, series: Series, shaft_hz: float) -> None:
+    rates = {part: evidence.bearing.orders[part] * shaft_hz for part in MARKS}
+    hz = evidence.spectra.rates * evidence.rate_hz
+    ax.plot(hz, np.sqrt(evidence.spectra.levels[series.band]), lw=0.6)
+    for part, (colour, dashes) in MARKS.items():
+        for k in (1, 2, 3):
+            label = f"{WORDS[part]}, {rates[part]:.1f} Hz x 1, 2, 3" if k == 1 else None
+            ax.axvline(k * rates[part], color=colour, ls=dashes, lw=0.9, zorder=0, label=label)
+    ax.set(title="Envelope spectrum of that band", ylabel="Amplitude over floor")
+    ax.set(xlabel="Frequency (Hz)", xlim=(0, 3.1 * max(rates.values())))

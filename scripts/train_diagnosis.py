@@ -2,8 +2,10 @@
 
     python scripts/train_diagnosis.py
 
-It takes about twelve minutes on one core, and rewrites src/rotorlab/diagnose/weights.npz.
+It takes about thirteen minutes on one core, and rewrites src/rotorlab/diagnose/weights.npz.
 """
+
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -17,7 +19,7 @@ from rotorlab.dsp.demodulation import envelope_spectra
 from rotorlab.dsp.orders import PARTS, readings
 from rotorlab.models.ordernet import OrderNet
 
-N_MACHINES, N_NETWORKS, STEPS = 12_000, 3, 6000
+N_MACHINES, N_IDEAL, N_NETWORKS, STEPS = 12_000, 1600, 3, 6000
 WRONG_SPEED = 0.2  # the weight of a reading at a wrong speed
 
 
@@ -32,6 +34,8 @@ def examples(index):
         fft.next_fast_len(int(turns * samples_a_turn) // 2, real=True) * 2,
         shaft_hz,
     )
+    if index >= N_MACHINES:
+        machine = replace(machine, drift=0, ideal=True)
     signal, orders = machine.record(label), machine.bearing.orders
     rates = np.array([*orders.values(), 1]) / samples_a_turn * rng.uniform(0.98, 1.02)
     spectra = envelope_spectra(signal, rates)
@@ -64,5 +68,5 @@ def save(*columns):
 
 
 if __name__ == "__main__":
-    rows = [row for index in range(N_MACHINES) for row in examples(index)]
+    rows = [row for index in range(N_MACHINES + N_IDEAL) for row in examples(index)]
     save(*(torch.tensor(np.float32(column)) for column in zip(*rows, strict=True)))

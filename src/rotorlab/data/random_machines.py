@@ -37,13 +37,17 @@ def machines(
 
 @dataclass
 class Machine:
-    """`drift` is the most by which its speed may change in a recording, as a share."""
+    """`drift` is the most by which its speed may change in a recording, as a share.
+
+    The faults of an `ideal` machine are those of a textbook: equal impacts that never slip.
+    """
 
     rng: np.random.Generator
     rate_hz: float
     n_samples: int
     shaft_hz: float
     drift: float = 0.01
+    ideal: bool = False
 
     def __post_init__(self) -> None:
         rng, balls = self.rng, round(self.between(6.6, 22))
@@ -118,6 +122,10 @@ class Machine:
 
     def _fault(self, part: str) -> np.ndarray:
         rng, orders = self.rng, self.bearing.orders
+        if self.ideal:
+            carrier = self.bearing.sideband_orders.get(part, 0)
+            load = 1 + rng.choice([0, 0.5, 0.9]) * np.cos(2 * np.pi * carrier * self.turns)
+            return self._impacts(self.turns * orders[part]) * load
         skids = part == "ball" and rng.random() < 0.4
         order = orders[part] * (1 + rng.uniform(-0.01, 0.01) - skids * rng.uniform(0, 0.03))
         slip = self.between(0.02, 0.08) if skids else self.between(0.0005, 0.02)

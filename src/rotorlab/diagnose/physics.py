@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from rotorlab.diagnose.evidence import Evidence, Series
+from rotorlab.diagnose.evidence import MAINS_HZ, Evidence, Series
 from rotorlab.dsp.bearings import Bearing
 from rotorlab.dsp.demodulation import BANDS
 from rotorlab.dsp.orders import PARTS, SLIP
@@ -16,7 +16,7 @@ from rotorlab.dsp.orders import PARTS, SLIP
 WORDS = {"inner": "inner race", "outer": "outer race", "ball": "ball"}
 FEWEST_TURNS, TURNS_FOR_HEALTHY, TURNS_A_BLOCK = 8, 30, 130
 MAX_BLOCK, MAX_BLOCKS, MAX_SAMPLES = 2**22, 60, 2**24  # for memory, and for speed
-CLEAR, LIKELY, CERTAIN = -1.0, 2.0, 6.0  # OrderNet's logits
+CLEAR, LIKELY, CERTAIN = -1.0, 0.0, 6.0  # OrderNet's logits
 DEEP = 0.5  # a modulation that a sound bearing does not reach
 CROWDED = 0.07  # the envelope's variance in unexplained lines
 IMPULSIVE = 1.0  # the envelope's kurtosis
@@ -124,9 +124,17 @@ def _doubt_about_part(evidence: Evidence, best: Series, candidates: list[Series]
             f"{_lines(best)}, but that is also a harmonic of the shaft or the mains; record at "
             "another speed or load"
         )
-    # At another speed the same line is another part's. Their sidebands tell them apart.
+    if max(evidence.spectra.depth(2 * hz / evidence.rate_hz) for hz in MAINS_HZ) > 1.5 * best.depth:
+        return f"{_lines(best)}, but the mains strikes harder; record with an isolated sensor"
+    whitened = evidence.spectra.depth(best.hz / evidence.rate_hz, slice(len(BANDS)))
+    if whitened < DEEP / 3 and evidence.spectra.kurtosis.max() < IMPULSIVE:
+        return f"{_lines(best)}, but from tones and not from impacts; {CLOSER}"
+    # At another speed the same line is another part's. Their sidebands tell them apart. An outer
+    # race needs none, and a stated speed that the signal confirms is hard to overrule.
+    confirmed = half_hz and abs(best.shaft_hz / evidence.stated_hz - 1) < SLIP
+    allowance = 3 if confirmed else 0 if best.part == "outer" else -1
     for other in evidence.explanations(best.hz):
-        if other.part != best.part and other.logit > best.logit - 1:
+        if other.part != best.part and other.logit > best.logit + allowance:
             return _wrong_speed(other)
     for series in candidates:
         if series.part != best.part and _is_fault(series) and series.logit > best.logit - 2:
@@ -148,7 +156,7 @@ def _doubt_about_health(evidence: Evidence, best: Series) -> str | None:
         if other.logit > max(LIKELY, best.logit + 2):
             return _wrong_speed(other)
     if best.logit > CLEAR:
-        return f"{_lines(best)}, but too faintly to name a fault; {CLOSER}"
+        return f"{_lines(best)}, but not clearly enough to name a fault; {CLOSER}"
     if lines.any() and evidence.spectra.depth(loudest) > DEEP:
         return (
             f"the envelope repeats at {loudest * evidence.rate_hz:.1f} Hz, which fits no fault of "

@@ -38,10 +38,10 @@ class Spectra:
         bins = np.rint(np.abs(rates) * PADDING * self.n_samples).astype(int)
         return np.minimum(bins, self.levels.shape[1] - 1)
 
-    def depth(self, rate: float) -> float:
+    def depth(self, rate: float, bands: slice = slice(None)) -> float:
         """The squared envelope's amplitude at a rate, over its mean, in the band that has most."""
         near = self.bins(rate + np.arange(-PADDING, PADDING + 1) / (PADDING * self.n_samples))
-        return float(np.sqrt(2 * self.variances[:, near].sum(1).max()))
+        return float(np.sqrt(2 * self.variances[bands, near].sum(1).max()))
 
 
 def envelope_spectra(signal: np.ndarray, rates: np.ndarray) -> Spectra:

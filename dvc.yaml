@@ -37,7 +37,7 @@ stages:
   beyond:
     matrix:
       profile: ["${profile}"]
-      study: [rotornet, robustness]
+      study: [rotornet, robustness, transfer]
     cmd: python -m rotorlab.stage beyond ${item.profile} ${item.study}
     deps:
       - build/${item.profile}/inputs/${item.study}.txt

@@ -2,7 +2,7 @@
 
 profile: demo # demo: simulated, minutes. quick: real data, shortened. paper: real data, in full.
 studies: [msdcan, didam, mcvsattn] # list one to run it alone, or add a study of your own
-beyond: auto # [rotornet, robustness] when all three studies run, and otherwise []; or list your own
+beyond: auto # [rotornet, robustness, transfer] when all three studies run, and otherwise []
 reuse_published: false # true takes the runs in reports/paper/runs/ in place of training them again
 train_missing: true # false trains nothing; a list of names trains only those models
 device: auto # or cpu, cuda, cuda_eager
@@ -104,6 +104,31 @@ robustness:
        windows: {seconds: 1, train: 160, validation: 0, test: 80}, batch_size: 16, seeds: 5,
        baselines: {envelope: {seeds: 100}}}
 
+transfer: # each target is left out in turn, and the other sources train
+  model: [msdcan, didam, mcvsattn, wdcnn, {model: rotornet, recipe: rotornet}, envelope]
+  source: [cwru, mfpt, hit_sm, hit_self, ims2]
+  target: [cwru, mfpt, hit_sm, hit_self, ims2]
+  labels: first_word # so "inner 0.007" is "inner"
+  regimes: [clean]
+  windows: {turns: 30, length: 1024, train: 750, validation: 0, test: 50}
+  seeds: 3
+  steps: 600
+  batch_size: 64
+  learning_rate: 0.001
+  experiments:
+    real: {}
+    adapted: {model: wdcnn, adaptation: [dann, coral, mmd]}
+    simulated: {model: [wdcnn, envelope], source: [sim_machines], variant: simulation_only}
+    both:
+      {model: [wdcnn, envelope], source: [cwru, mfpt, hit_sm, hit_self, ims2, sim_machines],
+       variant: with_simulation}
+    ordernet_real: {model: ordernet, learning_rate: 0.003, variant: real_only}
+    ordernet_simulated:
+      {model: ordernet, learning_rate: 0.003, source: [sim_machines], variant: simulation_only}
+    ordernet_both:
+      {model: ordernet, learning_rate: 0.003,
+       source: [cwru, mfpt, hit_sm, hit_self, ims2, sim_machines]}
+
 # Constructor options, for a model wherever it runs.
 models:
   didam: {low_weight: 0.25, high_weight: 0.75} # NALF's weights
@@ -160,6 +185,10 @@ profiles:
         unseen_bearing:
           {datasets: [sim_bearing], windows: {train: 12, test: 6}, batch_size: 4, seeds: 1,
            baselines: {envelope: {seeds: 3}}}
+    transfer:
+      {model: [wdcnn, envelope], source: [{dataset: sim_speeds, rpm: [1200]}], target: [sim_bearing],
+       windows: {train: 40, test: 12}, seeds: 1, steps: 60, batch_size: 16,
+       experiments: {simulated: null, both: null, ordernet_simulated: null, ordernet_both: null}}
   quick:
     msdcan: {compare_snr_db: [5], seeds: 1, rotornet: {batch_size: 32}}
     didam:
@@ -169,4 +198,5 @@ profiles:
     robustness:
       {seeds: 1, steps: 200, batch_size: 64, windows: {train: 280, validation: 0, test: 120},
        experiments: {unseen_bearing: {batch_size: 4, seeds: 1, baselines: {envelope: {seeds: 10}}}}}
+    transfer: {seeds: 1, steps: 200, windows: {train: 250}}
   paper: {}

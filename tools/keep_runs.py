@@ -26,11 +26,11 @@ import pandas as pd
 import torch
 
 from rotorlab.config.settings import nearest_settings
-from rotorlab.data import catalog, simulator
+from rotorlab.data import catalog, random_machines, simulator
 from rotorlab.data.files import manifest
 from rotorlab.data.public import packaged, xjtu
 from rotorlab.data.recordings import Dataset, Recording
-from rotorlab.data.windows import interference, protocols
+from rotorlab.data.windows import interference, protocols, transfer
 from rotorlab.data.windows.splits import Windowing
 from rotorlab.data.windows.task import Task
 from rotorlab.dsp.bearings import BEARING_6205
@@ -51,7 +51,8 @@ READERS = {
     "cwru_ends": ["cwru_ends"],
     "mfpt": ["mfpt15"],
     "phm09": ["phm09"],
-    "hit_sm": ["hit_sm"],
+    "hit_sm": ["hit_sm", "hit_self"],
+    "ims2": ["ims2"],
 }
 SIMULATED = ["sim_bearing", "sim_speeds", "sim_gear", "sim_sweep"]
 
@@ -66,6 +67,11 @@ def units() -> dict[str, tuple[str, Callable[[], Values]]]:
         **{n: (f"rotorlab.data.public.{n}", partial(named, s)) for n, s in READERS.items()},
         "simulator": (simulator.__name__, partial(named, SIMULATED)),
         "protocols": (protocols.__name__, splits),
+        "transfer": (transfer.__name__, lambda: described(_transfer())),
+        "random_machines": (
+            random_machines.__name__,
+            lambda: described(random_machines.machines("sim_machines", count=24)),
+        ),
         "xjtu": (xjtu.__name__, partial(generated, _xjtu)),
         "packaged": (packaged.__name__, partial(generated, _packaged)),
         "manifest": (manifest.__name__, partial(generated, _manifest)),
@@ -151,6 +157,10 @@ def engine() -> Values:
         "harsh end": (augmented, ours),
         "other speeds": (replace(clean, dataset=unseen), replace(ours, other_speeds=True)),
     }
+    moved = replace(clean, dataset=_transfer(), windowing=Windowing(256, 6, 0, 4, turns=5))
+    cases |= {
+        name: (moved, replace(standard, adaptation=name)) for name in ("dann", "coral", "mmd")
+    }
     values: Values = {}
     for name, (chosen, recipe) in cases.items():
         kinds = interference.KINDS if name == "augmented" else ("white",)
@@ -227,6 +237,14 @@ def described(dataset: Dataset) -> Values:
         )
     about = [(r.label, r.signal.shape, round(r.shaft_hz, 3), r.side) for r in dataset.recordings]
     return {f"{dataset.name}: signals": projections, f"{dataset.name}: facts": digest(about)}
+
+
+def _transfer() -> Dataset:
+    source, target = (
+        signals(9000),
+        transfer.at_rate(replace(signals(16_000), rate_hz=16_000), 12_000),
+    )
+    return transfer.source_and_target([source], target, {})
 
 
 def _xjtu(folder: Path) -> Dataset:

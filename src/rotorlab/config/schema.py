@@ -69,7 +69,7 @@ Variants = Annotated[dict[Name, Section], MayBeEmpty]
 Regime = Literal["matched", "clean", "augmented"]
 Protocol = Literal["shuffled", "unseen_load", "unseen_speed", "unseen_bearing"]
 Noise = Literal["white", "pink", "impulsive", "dispersed", "machine"]
-Beyond = Literal["rotornet", "robustness"]
+Beyond = Literal["rotornet", "robustness", "transfer"]
 
 
 class Windows(BaseModel):
@@ -78,6 +78,7 @@ class Windows(BaseModel):
     length: WindowLength = 1024
     length_for: dict[str, WindowLength] = {}
     seconds: float | None = Field(None, gt=0, le=60)
+    turns: float | None = Field(None, gt=0, le=1000)
     train: int = Field(200, ge=1)
     validation: int = Field(40, ge=0)
     test: int = Field(100, ge=1)
@@ -115,6 +116,8 @@ class Training(BaseModel):
     clip_norm: float | None = Field(None, gt=0)
     patience: int | None = Field(None, ge=0)
     arithmetic: Literal["auto", "float32"] = "auto"
+    adaptation: Literal["dann", "coral", "mmd"] | None = None
+    adaptation_weight: float = Field(1.0, ge=0, le=1000)
 
 
 class Setup(Training):
@@ -122,12 +125,16 @@ class Setup(Training):
 
     model: Any = None
     options: Annotated[Section, MayBeEmpty] = {}
+    variant: Name | None = None
     baselines: Any = []
     ablations: Variants = {}
     rotornet: RotorNetRecipe | None = None
     recipe: Literal["standard", "rotornet"] = "standard"
 
     datasets: Annotated[list[Any], Distinct] = []
+    source: list[Any] = []
+    target: list[Any] = []
+    labels: Literal["first_word"] | dict[str, str | None] = {}
     select: Annotated[Section, MayBeEmpty] = {}
     train_on: Annotated[Section, MayBeEmpty] = {}
     test_on: Annotated[Section, MayBeEmpty] = {}
@@ -154,6 +161,17 @@ class Setup(Training):
             raise ValueError(f"train_noise: {self.train_noise} needs regimes: [{needs[0]}]")
         if self.train_noise == "shared" and self.protocol != "shuffled":
             raise ValueError("train_noise: shared needs protocol: shuffled")
+        return self
+
+    @model_validator(mode="after")
+    def _data_is_given_in_one_way(self) -> Self:
+        if bool(self.source) != bool(self.target) or (self.adaptation and not self.target):
+            raise ValueError("give both a `source` and a `target`")
+        if self.target and (self.datasets or self.protocol or self.train_on or self.test_on):
+            raise ValueError("with a `target`, give no datasets, protocol, train_on or test_on")
+        noisy = self.snr_db != [None] or self.compare_snr_db or "augmented" in self.regimes
+        if self.windows.turns and (noisy or self.protocol == "shuffled" or self.windows.overlap):
+            raise ValueError("windows.turns takes no added noise, shuffling or windows.overlap")
         return self
 
 

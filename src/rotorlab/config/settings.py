@@ -33,7 +33,8 @@ class Settings:
         """Under `auto`, everything if all three papers' studies run, and otherwise nothing."""
         chosen = self.params.beyond
         if chosen is None:
-            chosen = list(get_args(Beyond)) if {*PAPERS} <= {*self.params.studies} else []
+            chosen = [name for name in get_args(Beyond) if name in self.sections]
+            chosen *= {*PAPERS} <= {*self.params.studies}
         return [name for name in chosen if name not in self.params.studies]
 
     @property

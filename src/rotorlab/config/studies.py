@@ -17,7 +17,7 @@ MERGED = ("windows", "length_for", "rotornet", "options")  # other keys are repl
 # A list at one of these sweeps it. So does a list at one of a model's options.
 SWEEPS = [
     *((key,) for key in (*Training.model_fields, "recipe", "train_noise", "protocol")),
-    *(("windows", key) for key in ("length", "seconds", "train", "overlap")),
+    *(("windows", key) for key in ("length", "seconds", "turns", "train", "overlap")),
     *(("rotornet", key) for key in ("steps", "batch_size", "learning_rate", "weight_decay")),
 ]
 MAX_SWEEP = 1000

@@ -7,8 +7,18 @@ from typing import Any
 import numpy as np
 
 from rotorlab.config.settings import Settings, nearest_settings
-from rotorlab.data import simulator
-from rotorlab.data.public import cwru, cwru_ends, hit_sm, mfpt, packaged, phm09, xjtu
+from rotorlab.data import random_machines, simulator
+from rotorlab.data.public import (
+    cwru,
+    cwru_ends,
+    hit_self,
+    hit_sm,
+    ims2,
+    mfpt,
+    packaged,
+    phm09,
+    xjtu,
+)
 from rotorlab.data.recordings import Dataset
 from rotorlab.data.sources import ByHand, Listed, Packaged, Public, Simulated, Source
 from rotorlab.errors import RotorlabError, suggest
@@ -60,12 +70,15 @@ def source_of(
         "mfpt15": Public("mfpt", mfpt.files(), mfpt.read),
         "phm09": Public("phm09", phm09.files(), phm09.read),
         "hit_sm": Public("hit_sm", hit_sm.files(), hit_sm.read),
+        "hit_self": Public("hit_self", hit_self.files(), hit_self.read),
+        "ims2": Public("ims2", ims2.files(), ims2.read),
         "xjtu": ByHand(xjtu.URL, xjtu.LABELS, xjtu.read),
         **{name: Packaged(selection) for name, selection in packaged.SELECTIONS.items()},
         "sim_bearing": Simulated(simulator.bearings),
         "sim_speeds": Simulated(simulator.speeds),
         "sim_gear": Simulated(simulator.gears),
         "sim_sweep": Simulated(simulator.sweep),
+        "sim_machines": Simulated(random_machines.machines),
     }
     for own in settings.params.manifests:
         if own in known:

@@ -18,7 +18,7 @@ class Origin(NamedTuple):
     """Stands for a computed signal in a run's key, since its last bits differ between machines."""
 
     name: str  # a hash of the raw files, and of what was done with them
-    module: str  # the code that read or simulated them, if any
+    modules: tuple[str, ...]  # the code that computed it
     samples: str  # a hash of the result here. The origin holds only while the signal matches it.
 
 
@@ -49,7 +49,7 @@ class Recording:
     fault_hz: float | None = None  # the rate of impacts that the label predicts
     sideband_hz: float | None = None  # the rate at which those impacts are modulated
     sweeps: bool = False  # whether the speed changes within the recording
-    side: Literal["train", "test"] | None = None  # set if all of it belongs to one side
+    side: Literal["train", "test", "unlabelled"] | None = None  # if all of it has one use
     bearing: Bearing | None = None  # the one under the sensor
     group: str = ""  # names the physical bearing, where that is known
     load: float | None = None  # in the data set's own unit
@@ -61,13 +61,19 @@ class Recording:
             hashes[id(self.signal)] = _hash(self.signal)
         samples = hashes[id(self.signal)]
         unchanged = self.origin and self.origin.samples == samples
-        return self.origin if self.origin and unchanged else Origin(samples, "", samples)
+        return self.origin if self.origin and unchanged else Origin(samples, (), samples)
 
-    def part(self, channels: Sequence[int] | None = None, start: int = 0) -> Self:
-        """These channels, from the sample `start` on."""
+    def part(
+        self, channels: Sequence[int] | None = None, start: int = 0, stop: int | None = None
+    ) -> Self:
+        """These channels, and these samples."""
+        signal = self.signal[slice(None) if channels is None else list(channels), start:stop]
+        return self.with_signal(signal, channels, start, *[stop] * (stop is not None))
+
+    def with_signal(self, signal: np.ndarray, *how: object, code: tuple[str, ...] = ()) -> Self:
+        """With a signal that the modules in `code` computed from its own, in the way `how` says."""
         whole = self.identity({})
-        signal = self.signal[slice(None) if channels is None else list(channels), start:]
-        origin = Origin(digest(whole.name, channels, start), whole.module, _hash(signal))
+        origin = Origin(digest(whole.name, *how), whole.modules + code, _hash(signal))
         return replace(self, signal=signal, origin=origin)
 
 
@@ -121,7 +127,7 @@ class Dataset:
             for r, origin in zip(self.recordings, origins, strict=True)
         ]
         checksum = digest(facts, float(self.rate_hz), self.protocol, self.background)
-        return checksum, {origin.module for origin in origins if origin.module}
+        return checksum, {module for origin in origins for module in origin.modules}
 
     @property
     def checksum(self) -> str:
@@ -130,6 +136,11 @@ class Dataset:
     @property
     def classes(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(recording.label for recording in self.recordings))
+
+    def classes_in(self, side: str) -> list[str]:
+        """Those that "train", or those that "test". They differ only between machines."""
+        found = {recording.label for recording in self.recordings if recording.side in (side, None)}
+        return [label for label in self.classes if label in found]
 
     @property
     def n_channels(self) -> int:
@@ -145,7 +156,7 @@ def made_from(dataset: Dataset, module: str, *facts: object) -> Dataset:
     """`dataset`, with the origin of each signal: `facts` about raw content, read by `module`."""
     source = digest(*facts)
     recordings = tuple(
-        replace(r, origin=Origin(digest(source, index), module, _hash(r.signal)))
+        replace(r, origin=Origin(digest(source, index), (module,), _hash(r.signal)))
         for index, r in enumerate(dataset.recordings)
     )
     dataset = replace(dataset, recordings=recordings)

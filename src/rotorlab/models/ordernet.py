@@ -7,6 +7,11 @@ from torch import Tensor, nn
 from rotorlab.dsp.demodulation import envelope_spectra
 from rotorlab.dsp.orders import N_READINGS, PARTS, part_logits, readings
 from rotorlab.models.network import Network
+from rotorlab.models.per_window import per_window
+
+
+def _readings(signal: np.ndarray, rates: np.ndarray) -> np.ndarray:
+    return readings(envelope_spectra(signal, rates), rates)
 
 
 class OrderNet(Network):
@@ -31,11 +36,7 @@ class OrderNet(Network):
 
     def prepare(self, windows: Tensor, rates: Tensor) -> tuple[Tensor]:  # type: ignore[override]
         """Readings (batch, parts, bands, N_READINGS). Further channels count as further bands."""
-        values = [
-            np.hstack([readings(envelope_spectra(channel, own), own) for channel in window])
-            for window, own in zip(windows.cpu().numpy(), rates.cpu().numpy(), strict=True)
-        ]
-        return (torch.as_tensor(np.stack(values), device=windows.device),)
+        return (per_window(_readings, windows, rates),)
 
     def part_logits(self, values: Tensor) -> Tensor:
         return part_logits(values, dict(self.layers.named_parameters()), torch)

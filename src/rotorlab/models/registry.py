@@ -20,6 +20,7 @@ MODELS = {
     "didam": "rotorlab.models.didam:Didam",
     "mcvsattn": "rotorlab.models.mcvsattn:McVsAttn",
     "rotornet": "rotorlab.models.rotornet:RotorNet",
+    "ordernet": "rotorlab.models.ordernet:OrderNet",
     "envelope": "rotorlab.models.baselines.envelope_trees:EnvelopeTrees",
     "amfcn": "rotorlab.models.baselines.amfcn:Amfcn",
     "bpnn": "rotorlab.models.baselines.bpnn:Bpnn",

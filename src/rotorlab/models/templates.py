@@ -51,6 +51,8 @@ class Templates(nn.Module):
         for label in range(min(self.n_classes, len(self.shapes))):
             shapes, channel = (x[label :: self.n_classes] for x in (self.shapes, self.channel))
             (own,) = (labels == label).nonzero(as_tuple=True)
+            if not len(own):  # a class that only the target has
+                continue
             count = max(len(shapes), min(WINDOWS_PER_TEMPLATE * len(shapes), self.most_windows))
             windows = draw(own[torch.randint(len(own), (count,), device=own.device)])
             cuts = torch.cat([windows, windows], dim=2).unfold(

@@ -35,6 +35,7 @@ LOOKS = {
     "rddan": (9, "<"),
     "envelope": (7, "d"),
     "rotornet": (10, "*"),
+    "ordernet": (3, "P"),
 }
 COLOURS = [*PALETTE, "black"]
 SPARE_COLOURS = (3, 2, 4, 1, 5, 9, 7, 6, 0, 8, 10)

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -18,11 +19,28 @@ def inputs_of(
     model: Network, task: Task, part: str, device: torch.device, *evaluation: object
 ) -> tuple[tuple[Tensor, ...], Tensor]:
     """The model's inputs for all of a part's windows, and their labels."""
-    windows, labels = task.windows(part, *evaluation)  # type: ignore[arg-type]
-    given = (windows, task.fault_rates(part)) if model.reads_fault_rates else (windows,)
-    pieces = zip(*(torch.as_tensor(x, device=device).split(CHUNK) for x in given), strict=True)
-    prepared = zip(*(model.prepare(*piece) for piece in pieces), strict=True)
-    return tuple(map(torch.cat, prepared)), torch.as_tensor(labels, device=device)
+    if model.reads_fault_rates and task.windowing.turns:
+        windows, labels = list(task.long_windows(part)), task.labels(part)
+        rates = np.split(task.fault_rates(part), np.cumsum([*map(len, windows)])[:-1])
+        groups: list[tuple[np.ndarray, ...]] = list(zip(windows, rates, strict=True))
+    else:
+        alike, labels = task.windows(part, *evaluation)  # type: ignore[arg-type]
+        groups = [(alike, task.fault_rates(part)) if model.reads_fault_rates else (alike,)]
+    return prepared(model, groups, device), torch.as_tensor(labels, device=device)
+
+
+def prepared(
+    model: Network, groups: list[tuple[np.ndarray, ...]], device: torch.device
+) -> tuple[Tensor, ...]:
+    """Each group has the arguments of `prepare`, for windows of one length."""
+    pieces = (
+        model.prepare(*piece)
+        for group in groups
+        for piece in zip(
+            *(torch.as_tensor(x, device=device).split(CHUNK) for x in group), strict=True
+        )
+    )
+    return tuple(map(torch.cat, zip(*pieces, strict=True)))
 
 
 class Batches:
@@ -37,7 +55,8 @@ class Batches:
         self.order = self.labels.new_zeros(run.steps_per_epoch, run.batch_size)
         self.cursor = self.labels.new_zeros(1)
         self.crops = None
-        if model.takes_steps and (run.recipe.crops or run.task.regime == "augmented"):
+        cropped = model.takes_steps and not model.reads_fault_rates  # a crop has no fault rates
+        if cropped and (run.recipe.crops or run.task.regime == "augmented"):
             self.crops = Crops(run, device)
 
     def clearest(self, chosen: Tensor) -> Tensor:

@@ -1,14 +1,16 @@
 """A study's data sets: loaded, split, and with the size of their windows."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from rotorlab.config.schema import Setup
 from rotorlab.config.studies import Study
 from rotorlab.data.catalog import load_part, source_of
 from rotorlab.data.public import cwru
-from rotorlab.data.recordings import Dataset
+from rotorlab.data.recordings import Dataset, Hashes
 from rotorlab.data.sources import Source
-from rotorlab.data.windows import protocols
+from rotorlab.data.windows import protocols, transfer
 from rotorlab.data.windows.splits import Windowing
 from rotorlab.errors import RotorlabError
 
@@ -17,21 +19,49 @@ class Data:
     """Loads each data set once, and splits it once."""
 
     def __init__(self) -> None:
-        self.loaded: dict[str, Dataset] = {}
+        self.loaded: dict[object, Dataset] = {}
+        self.hashes: Hashes = {}
         self.splits: dict[tuple, dict[str, Dataset]] = {}
 
     def of(self, study: Study, setup: Setup) -> list[Dataset]:
-        datasets = []
-        for name, source in sources(study, setup).items():
-            given = id(source) if isinstance(source, Dataset) else source
-            key = repr((name, given, setup.select, setup.train_on, setup.test_on))
-            if key not in self.loaded:
-                dataset = load_part(name, source, study.settings, setup.select)
-                if setup.train_on or setup.test_on:
-                    dataset = dataset.split(train=setup.train_on, test=setup.test_on)
-                self.loaded[key] = dataset
-            datasets.append(self.loaded[key])
-        return datasets
+        """With a `target`, each holds one target and the sources' other recordings."""
+        if not setup.target:
+            return [self._load(study, setup, *named) for named in sources(study, setup).items()]
+        ends = [
+            [self._load(study, setup, *named) for named in _named(study, setup, key)]
+            for key in ("source", "target")
+        ]
+        rate_hz = min(dataset.rate_hz for end in ends for dataset in end)
+        training, targets = (
+            [self._once((id(d), rate_hz), transfer.at_rate, d, rate_hz) for d in end]
+            for end in ends
+        )
+        join = partial(transfer.source_and_target, training, hashes=self.hashes)
+        return [self._once((*map(id, training), "to", id(t)), join, t) for t in targets]
+
+    def _load(
+        self,
+        study: Study,
+        setup: Setup,
+        name: str,
+        source: Source | Dataset,
+        own: dict | None = None,
+    ) -> Dataset:
+        def load() -> Dataset:
+            dataset = load_part(name, source, study.settings, setup.select | (own or {}))
+            dataset = transfer.relabelled(dataset, setup.labels) if setup.labels else dataset
+            if setup.train_on or setup.test_on:
+                return dataset.split(train=setup.train_on, test=setup.test_on)
+            return dataset
+
+        given = id(source) if isinstance(source, Dataset) else source
+        chosen = own, setup.select, setup.labels, setup.train_on, setup.test_on
+        return self._once(repr((name, given, chosen)), load)
+
+    def _once(self, key: object, make: Callable[..., Dataset], *arguments: object) -> Dataset:
+        if key not in self.loaded:
+            self.loaded[key] = make(*arguments)
+        return self.loaded[key]
 
     def first_cut(self, study: Study) -> list[tuple[Dataset, Windowing]]:
         """The study's data sets, each with its windows at the first point of any sweep."""
@@ -55,17 +85,12 @@ def sources(study: Study, setup: Setup) -> dict[str, Source | Dataset]:
     """Each of a study's data sets by its name: its source, or the data set if it is loaded."""
     found: dict[str, Source | Dataset] = {}
     settings, where = study.settings, study.where("datasets")
-    for given in setup.datasets:
-        if not isinstance(given, str | Path | Dataset):
-            raise RotorlabError(f"{where}: give a name, a manifest's path or an rl.Dataset")
-        name, source = (
-            (given.name, given)
-            if isinstance(given, Dataset)
-            else source_of(given, settings, setup.cwru_loads_hp, where)
-        )
+    for name, source, _ in _named(study, setup, "datasets"):
         if found.setdefault(name, source) is not source:
             advice = "rename one with dataclasses.replace(data, name=...)"
             raise RotorlabError(f"{where}: two data sets are called '{name}'; {advice}")
+    for key in ("source", "target"):
+        found |= {name: source for name, source, _ in _named(study, setup, key)}
     if not found:
         raise RotorlabError(f"{where}: name at least one data set")
     for name in setup.windows.length_for.keys() - found.keys():
@@ -79,9 +104,25 @@ def sources(study: Study, setup: Setup) -> dict[str, Source | Dataset]:
     return found
 
 
+def _named(study: Study, setup: Setup, key: str) -> Iterator[tuple[str, Source | Dataset, dict]]:
+    """A source or a target may have conditions of its own: {dataset: cwru, loads: [0]}."""
+    for given in getattr(setup, key):
+        own = dict(given) if isinstance(given, dict) and key != "datasets" else {"dataset": given}
+        if isinstance(given := own.pop("dataset", None), Dataset):
+            yield given.name, given, own
+        elif isinstance(given, str | Path):
+            yield *source_of(given, study.settings, setup.cwru_loads_hp, study.where(key)), own
+        else:
+            raise RotorlabError(
+                f"{study.where(key)}: give a name, a manifest's path or an rl.Dataset"
+            )
+
+
 def windowing(setup: Setup, dataset: Dataset) -> Windowing:
     """How a study cuts one of its data sets."""
     windows = setup.windows
     length = windows.length_for.get(dataset.name, windows.length)
     length = max(2, round(windows.seconds * dataset.rate_hz)) if windows.seconds else length
-    return Windowing(length, windows.train, windows.validation, windows.test, windows.overlap)
+    return Windowing(
+        length, windows.train, windows.validation, windows.test, windows.overlap, windows.turns
+    )

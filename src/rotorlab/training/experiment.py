@@ -14,7 +14,16 @@ from rotorlab.training.results import Results
 
 WHERE = "evaluate: "
 OF_THE_PROJECT = ("device", "cluster", "reuse_published", "train_missing", "cwru_healthy_files")
-LISTS = ("datasets", "regimes", "snr_db", "compare_snr_db", "test_noise", "cwru_loads_hp")
+LISTS = (
+    "datasets",
+    "source",
+    "target",
+    "regimes",
+    "snr_db",
+    "compare_snr_db",
+    "test_noise",
+    "cwru_loads_hp",
+)
 
 
 def evaluate(
@@ -36,6 +45,7 @@ def evaluate(
         (n_channels, n_classes, n_samples) and gives an `nn.Module`. To give one its own
         settings, write {"model": MyNet, "epochs": 5} in its place.
     datasets: an `rl.Dataset`, a name, a manifest's path, or a list of those.
+    source, target: in place of `datasets`, to train on some data and test on other data.
     study: a study of params.yaml, which gives every key that this call does not.
     beside: a published study. `model` trains as one of its baselines, and nothing else is trained.
     dry_run: only say how many runs are new.

@@ -11,10 +11,11 @@ import torch
 from torch import Tensor
 
 from rotorlab.errors import RotorlabError
-from rotorlab.training.batches import Batches, inputs_of
+from rotorlab.training.adaptation import Adaptation
+from rotorlab.training.batches import Batches, inputs_of, prepared
 from rotorlab.training.optimiser import Optimiser
 from rotorlab.training.run import Outcome, Run
-from rotorlab.training.scoring import look_inside, predict, score
+from rotorlab.training.scoring import look_inside, predict, score, vote
 
 Step = Callable[[], None]
 Accelerate = Callable[[Step], Step]  # may wrap a step in something faster
@@ -30,6 +31,10 @@ class Trainer:
         self.batches = Batches(run, self.model, device)
         self.model.calibrate(self.batches.inputs, self.batches.labels)
         self.model.learn_waveforms(self.batches.clearest, self.batches.labels)
+        self.adaptation = None
+        if method := run.recipe.adaptation:
+            target = prepared(self.model, [(run.task.unlabelled(),)], device)
+            self.adaptation = Adaptation(method, run.recipe.adaptation_weight, self.model, target)
         self.progress = torch.zeros((), device=device)
         self.totals: dict[str, Tensor] = {}
         self.history: list[dict[str, Tensor]] = []
@@ -41,7 +46,12 @@ class Trainer:
 
     def step(self) -> None:
         inputs, labels = self.batches.draw()
-        values = self.model.objective(self.forward(*inputs), labels, self.progress)
+        if self.adaptation is None:
+            values = self.model.objective(self.forward(*inputs), labels, self.progress)
+        else:
+            logits, loss = self.adaptation(self.model, self.forward, inputs, self.progress)
+            values = self.model.objective(logits, labels, self.progress)
+            values |= {"loss": values["loss"] + loss, "adaptation": loss}
         values["loss"].backward()
         self.optimiser.step()
         for name, value in values.items():
@@ -56,7 +66,7 @@ class Trainer:
         equals). If there are none, or the recipe anneals, it ends as its last epoch left it.
         """
         run = self.run
-        self.optimiser = Optimiser(self.model, run, self.device)
+        self.optimiser = Optimiser(self.model, run, self.device, self.adaptation)
         step = accelerate(self.step)
         best = BestEpoch(self) if run.task.windowing.validation else None
         validate = accelerate(best.update) if best else None
@@ -94,7 +104,8 @@ class Trainer:
         for index, evaluation in enumerate(self.run.evaluations):
             inputs, labels = self.inputs_of("test", *evaluation)
             logits = predict(self.forward, inputs)
-            values, confusion = score(logits, labels, self.run.task.dataset)
+            logits, truth = vote(logits, labels, self.run.task.n_test)
+            values, confusion = score(logits, truth, self.run.task.dataset)
             details = look_inside(self.model, inputs, labels) if self.run.task.seed == 0 else {}
             scores.append(values)
             details |= {

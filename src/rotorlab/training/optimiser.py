@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from rotorlab.models.network import Network
@@ -45,9 +45,13 @@ class AdamW:
 
 
 class Optimiser:
-    def __init__(self, model: Network, run: Run, device: torch.device) -> None:
+    def __init__(
+        self, model: Network, run: Run, device: torch.device, extra: nn.Module | None = None
+    ) -> None:
+        """`extra` has further parameters, which are no part of the model."""
         self.recipe, self.n_steps = run.recipe, run.n_steps
         self.parameters = [p for p in model.parameters() if p.requires_grad]
+        self.parameters += extra.parameters() if extra else []
         last = set(model.classifier.parameters())
         hidden = [p for p in self.parameters if p.ndim > 1 and p not in last and self.recipe.muon]
         self.momenta = {p: torch.zeros_like(p) for p in hidden}

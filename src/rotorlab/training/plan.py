@@ -23,7 +23,12 @@ from rotorlab.training.parallel import gpus
 from rotorlab.training.run import Recipe, Run
 
 MAX_RUNS = 100_000
-OWN_COLUMNS = ("recipe", "train_noise", "protocol")  # sweeps of these need no column of their own
+OWN_COLUMNS = (
+    "recipe",
+    "train_noise",
+    "protocol",
+    "adaptation",
+)  # sweeps of these need no column of their own
 
 
 @dataclass(frozen=True)
@@ -118,6 +123,7 @@ def _runs(candidate: Candidate, data: Data) -> Iterator[Planned]:
             noises = _noises(setup, regime, candidate.compared)
             folds = data.folds(dataset, setup.protocol, seed).items()
             for (fold, split), (train_snr_db, test_snr_db) in product(folds, noises):
+                fold = dataset.name if setup.target else fold
                 task = Task(split, windowing(setup, dataset), regime, train_snr_db, seed)
                 if setup.train_noise == "mix":
                     task = replace(task, train_noise=interference.MIX)
@@ -147,12 +153,18 @@ def recipe_of(setup: Setup) -> Recipe:
     if setup.steps and not {"steps"} & keys.keys():  # the same budget as the standard recipe's
         keys = {"steps": setup.steps, "batch_size": setup.batch_size} | keys
     unseen = setup.protocol in ("unseen_load", "unseen_speed")
-    return rotornet_recipe(**keys, other_speeds=unseen, arithmetic=setup.arithmetic)
+    return rotornet_recipe(
+        **keys,
+        other_speeds=unseen,
+        **setup.model_dump(include={"arithmetic", "adaptation", "adaptation_weight"}),
+    )
 
 
 def _variant(candidate: Candidate, setup: Setup, both_recipes: bool) -> str:
     if candidate.variant != FULL:
         return candidate.variant
+    if named := "_".join(filter(None, [setup.variant, setup.adaptation])):
+        return named
     if candidate.built_in_name == OURS:
         return EQUAL if both_recipes and setup.recipe == "standard" else FULL
     return BORROWED if setup.recipe == "rotornet" else FULL

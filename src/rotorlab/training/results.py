@@ -24,7 +24,7 @@ COLUMNS = [
     *("recall", "f1", "auroc", "simulated", "fold", "train_noise", "scaling", "recipe"),
     *("reconstruction", "validation_accuracy", "n_classes", "window", "epochs", "steps"),
     *("batch_size", "learning_rate", "n_parameters", "software", "commit", "key", "evaluation"),
-    *("mode", "runs_at_once", "setup", "sweep"),
+    *("adaptation", "turns", "mode", "runs_at_once", "setup", "sweep"),
 ]
 TYPES = {
     **dict.fromkeys(("snr_db", "accuracy", "precision", "recall", "f1", "auroc"), float),
@@ -237,7 +237,7 @@ def _rows(item: "Planned", key: str, outcome: "Outcome", setup: str) -> Iterator
             "snr_db": snr_db,
             "seed": task.seed,
             "n_train": run.n_train,
-            "n_test": len(task.dataset.classes) * task.windowing.test,
+            "n_test": task.n_test,
             "train_seconds": round(facts["train_seconds"], 2),
             "device": facts["device"],
             "arithmetic": facts["precision"],
@@ -251,6 +251,8 @@ def _rows(item: "Planned", key: str, outcome: "Outcome", setup: str) -> Iterator
             "validation_accuracy": round(float(validation), 6),
             "n_classes": len(task.dataset.classes),
             "window": task.windowing.length,
+            "adaptation": run.recipe.adaptation,
+            "turns": task.windowing.turns,
             "epochs": None if run.recipe.steps else run.recipe.epochs,
             "steps": run.n_steps if outcome.has_parameters else None,
             "batch_size": run.recipe.batch_size,

@@ -29,6 +29,8 @@ class Recipe:
     patience: int | None = None  # epochs without a lower training loss, before the rate is halved
     steps: int | None = None  # in place of `epochs`
     arithmetic: str = "auto"  # bfloat16 where the device has it; or "float32"
+    adaptation: str | None = None  # to the target's unlabelled windows
+    adaptation_weight: float = 1.0
     # The rest is RotorNet's recipe, which any network can follow.
     anneal: bool = False  # warm up, then lower the rate to 0, and test the last state
     muon: bool = False  # for the hidden layers' weights

@@ -24,6 +24,13 @@ def predict(forward: Callable[..., Tensor], inputs: tuple[Tensor, ...]) -> Tenso
     return torch.cat([forward(*chunk) for chunk in chunks])
 
 
+def vote(logits: Tensor, labels: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """For `count` windows that may each have been read in pieces: the mean log-probabilities."""
+    if len(labels) == count:
+        return logits, labels
+    return logits.log_softmax(1).unflatten(0, (count, -1)).mean(1), labels[:: len(labels) // count]
+
+
 def score(logits: Tensor, truth: Tensor, dataset: Dataset) -> tuple[dict[str, float], np.ndarray]:
     """Accuracy with the macro-averaged scores, and the confusion matrix (true, predicted).
 
@@ -32,21 +39,24 @@ def score(logits: Tensor, truth: Tensor, dataset: Dataset) -> tuple[dict[str, fl
     """
     probabilities, labels = logits.cpu().double().softmax(1).numpy(), truth.cpu().numpy()
     classes = dataset.classes
+    # An estimator has no score for the last classes if only the target has them.
+    probabilities = np.pad(probabilities, ((0, 0), (0, len(classes) - logits.shape[1])))
     confusion = np.zeros((len(classes), len(classes)), np.int64)
     np.add.at(confusion, (labels, probabilities.argmax(1)), 1)
     right, true, said = confusion.diagonal(), confusion.sum(1), confusion.sum(0)
+    present = true > 0  # a target may lack some classes
     tested = Counter(r.label for r in dataset.recordings if r.side != "train")
     weights = np.array([tested[name] if dataset.background else 1 for name in classes])[labels]
     areas = [
         _area(probabilities[:, index], labels == index, weights)
         for index, name in enumerate(classes)
-        if name != dataset.background
+        if name != dataset.background and present[index]
     ]
     scores = {
         "accuracy": right.sum() / len(labels),
-        "precision": np.mean(right / said.clip(1)),
-        "recall": np.mean(right / true),
-        "f1": np.mean(2 * right / (true + said)),
+        "precision": np.mean(right[present] / said[present].clip(1)),
+        "recall": np.mean(right[present] / true[present]),
+        "f1": np.mean(2 * right[present] / (true + said)[present]),
         "auroc": np.mean(areas),
     }
     return {name: float(value) for name, value in scores.items()}, confusion

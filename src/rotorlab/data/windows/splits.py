@@ -1,7 +1,7 @@
 """Split first, window second: which samples train, validate and test, and where windows start."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -20,6 +20,9 @@ class Windowing:
 
     Windows spread evenly over their part. A few-shot study sets `overlap` instead: its windows
     then follow each other with that overlap, and each part starts where the last one ended.
+
+    With `turns`, a window lasts that many turns of the shaft, or its whole segment if that is
+    shorter. `length` is then the size of the pieces of it that a network on the waveform reads.
     """
 
     length: int
@@ -27,6 +30,7 @@ class Windowing:
     validation: int
     test: int
     overlap: float | None = None
+    turns: float | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class Segment:
     start: int
     stop: int
     offsets: np.ndarray = field(repr=False)  # of its windows, from `start`
+    long: int = 0  # the length of its windows, where they are measured in turns
 
     @property
     def signal(self) -> np.ndarray:
@@ -68,17 +73,26 @@ def _split_class(dataset: Dataset, label: str, windowing: Windowing) -> Iterator
     blocks = [
         (recording, edges)
         for recording in dataset.recordings
-        if recording.label == label
+        if recording.label == label and recording.side != "unlabelled"
         for edges in _blocks(recording, windowing)
     ]
     sizes = np.diff([edges for _, edges in blocks])  # (blocks, parts)
-    counts = [_deal(getattr(windowing, part), sizes[:, i]) for i, part in enumerate(PARTS)]
+    # Between machines, a class may be on one side alone.
+    is_transfer = any(recording.side == "unlabelled" for recording in dataset.recordings)
+    counts = [
+        _deal(0 if is_transfer and not size.any() else getattr(windowing, part), size)
+        for part, size in zip(PARTS, sizes.T, strict=True)
+    ]
     for (recording, (start, *stops)), *block_counts in zip(blocks, *counts, strict=True):
         for part, stop, count in zip(PARTS, stops, block_counts, strict=True):
             if windowing.overlap is not None:
                 hop = max(1, round(windowing.length * (1 - windowing.overlap)))
                 stop = min(stop, start + (windowing.length + hop * (count - 1) if count else 0))
-            if count:
+            if count and windowing.turns:
+                yield _in_turns(
+                    dataset, Segment(recording, part, start, stop, np.zeros(count)), windowing
+                )
+            elif count:
                 last = stop - start - windowing.length
                 if last + 1 < count:
                     raise RotorlabError(
@@ -89,6 +103,27 @@ def _split_class(dataset: Dataset, label: str, windowing: Windowing) -> Iterator
                 offsets = np.linspace(0, last, count).round().astype(np.int64)
                 yield Segment(recording, part, start, stop, offsets)
             start = stop
+
+
+def _in_turns(dataset: Dataset, segment: Segment, windowing: Windowing) -> Segment:
+    """Training windows overlap by half or less, and are repeated if there are too few of them."""
+    recording, size, count = segment.recording, segment.stop - segment.start, len(segment.offsets)
+    if not recording.shaft_hz > 0 or size < windowing.length:
+        raise RotorlabError(
+            f"{dataset.name}/{recording.name}: windows.turns needs its speed, and a {segment.part} "
+            f"segment of {windowing.length} samples or more"
+        )
+    turns = round((windowing.turns or 0) * dataset.rate_hz / recording.shaft_hz)
+    long = int(np.clip(turns, windowing.length, size))
+    step = 1 if segment.part == "test" else long // 2
+    if segment.part == "test" and size - long + 1 < count:
+        raise RotorlabError(
+            f"{dataset.name}/{recording.name}: it is too short for {count} distinct test windows "
+            f"of {windowing.turns:g} turns; lower windows.test or windows.turns"
+        )
+    places = (size - long) // step + 1
+    offsets = step * ((np.arange(count) + 0.5) * places / count).astype(np.int64)
+    return replace(segment, offsets=offsets, long=long)
 
 
 def _blocks(recording: Recording, windowing: Windowing) -> Iterator[tuple[int, int, int, int]]:

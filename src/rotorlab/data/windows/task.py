@@ -7,6 +7,7 @@
 """
 
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -21,6 +22,8 @@ from rotorlab.data.windows.splits import PARTS, Segment, Windowing, split
 from rotorlab.errors import RotorlabError
 
 Regime = Literal["matched", "clean", "augmented"]
+PIECES = 16
+GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, however many there are
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,11 @@ class Task:
 
     @property
     def n_train(self) -> int:
-        return len(self.dataset.classes) * self.windowing.train
+        return len(self.dataset.classes_in("train")) * self.windowing.train
+
+    @property
+    def n_test(self) -> int:
+        return len(self.dataset.classes_in("test")) * self.windowing.test
 
     def signals(self, part: str) -> list[np.ndarray]:
         """The signal of each of a part's segments, with the noise that `matched` gives it."""
@@ -69,7 +76,9 @@ class Task:
         segments, rng = self.segments(part), self.generator(part)
         windows = np.concatenate(
             [
-                sliding_window_view(signal, self.windowing.length, 1).swapaxes(0, 1)[s.offsets]
+                sliding_window_view(signal, self.windowing.length, 1).swapaxes(0, 1)[
+                    self._starts(s)
+                ]
                 for s, signal in zip(segments, self.signals(part), strict=True)
             ]
         )
@@ -80,9 +89,44 @@ class Task:
             low, high = self.train_snr_db
             snr_db = rng.uniform(low, high, (len(windows), 1, 1)).astype(np.float32)
             windows = add_noise(windows, self.training_noise(len(windows), rng), snr_db)
+        labels = self.labels(part)
+        return standardise(windows), labels.repeat(len(windows) // len(labels))
+
+    def labels(self, part: str) -> np.ndarray:
         classes = self.dataset.classes
-        labels = [classes.index(segment.recording.label) for segment in segments]
-        return standardise(windows), self.per_window(part, labels)
+        return self.per_window(
+            part, [classes.index(s.recording.label) for s in self.segments(part)]
+        )
+
+    def _starts(self, segment: Segment) -> np.ndarray:
+        """A window in turns gives one piece to train on, or PIECES that are tested together."""
+        if not segment.long:
+            return segment.offsets
+        count, room = len(segment.offsets), segment.long - self.windowing.length
+        if segment.part == "test":
+            return (segment.offsets[:, None] + np.linspace(0, room, PIECES, dtype=int)).ravel()
+        return segment.offsets + (room * (np.arange(count) * GOLDEN % 1)).astype(int)
+
+    def long_windows(self, part: str) -> Iterator[np.ndarray]:
+        """Windows in turns, whole: one standardised array for each segment."""
+        for s in self.segments(part):
+            yield standardise(sliding_window_view(s.signal, s.long, 1).swapaxes(0, 1)[s.offsets])
+
+    def unlabelled(self) -> np.ndarray:
+        """As many of the target's windows as there are to train on. Its labels play no part."""
+        length = self.windowing.length
+        signals = [r.signal for r in self.dataset.recordings if r.side == "unlabelled"]
+        views = [sliding_window_view(x, length, 1) for x in signals if x.shape[1] >= length]
+        if not views:
+            raise RotorlabError(
+                f"adaptation needs a `target` with recordings of {10 * length} samples"
+            )
+        rng, count = self.generator("train", 2), -(-self.n_train // len(views))
+        windows = np.concatenate([x[:, rng.integers(x.shape[1], size=count)] for x in views], 1)
+        windows = windows.swapaxes(0, 1)
+        if self.train_snr_db:
+            windows = self._disturb(windows, "white", float(np.mean(self.train_snr_db)), rng)
+        return standardise(windows)
 
     def training_noise(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """`count` windows of noise, of the training kinds in turn."""

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from rotorlab.dsp.combs import N_FEATURES, comb_features
 from rotorlab.models.handmade import FeatureClassifier
+from rotorlab.models.per_window import per_window
 
 
 class EnvelopeTrees(FeatureClassifier):
@@ -26,11 +27,7 @@ class EnvelopeTrees(FeatureClassifier):
         self.estimator = ExtraTreesClassifier(200, min_samples_leaf=3, random_state=seed)
 
     def prepare(self, windows: Tensor, rates: Tensor) -> tuple[Tensor]:  # type: ignore[override]
-        features = [
-            np.concatenate([comb_features(channel, own) for channel in window])
-            for window, own in zip(windows.cpu().numpy(), rates.cpu().numpy(), strict=True)
-        ]
-        return (torch.as_tensor(np.stack(features), device=windows.device),)
+        return (per_window(comb_features, windows, rates),)
 
     def fit(self, features: np.ndarray, labels: np.ndarray) -> Callable:
         self.estimator.fit(features, labels)

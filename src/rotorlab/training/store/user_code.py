@@ -9,7 +9,6 @@ import dis
 import hashlib
 import importlib
 import importlib.util
-import inspect
 import pickle
 import site
 import sys
@@ -39,6 +38,7 @@ LIBRARY_FOLDERS = {
 }
 # Their versions are recorded with each run, and not hashed.
 RECORDED = {"torch", "numpy", "scipy", "sklearn", "numba", "pywt", *sys.stdlib_module_names}
+HEAP_TYPE = 1 << 9  # the flag of a class that a `class` statement made
 NOT_CODE = {
     *("__doc__", "__module__", "__dict__", "__weakref__", "__annotations__", "_abc_impl"),
     *("__firstlineno__", "__static_attributes__", "__slotnames__", "__dataclass_fields__"),
@@ -152,9 +152,7 @@ class Description:
             module = value.__globals__.get("__name__", "__main__")
         # A class that `exec` made outside any module says that it is built in.
         by_exec = (
-            module == "builtins"
-            and not is_module
-            and any(map(inspect.isfunction, vars(value).values()))
+            module == "builtins" and isinstance(value, type) and bool(value.__flags__ & HEAP_TYPE)
         )
         if not (by_exec or self._is_users(module)):
             made = isinstance(value, FunctionType) and "<locals>" in value.__qualname__

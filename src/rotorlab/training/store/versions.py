@@ -8,7 +8,8 @@ import ast
 import inspect
 import json
 import sys
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -79,11 +80,16 @@ def _patched(module: str) -> str | None:
 
 @cache
 def _constants(module: str) -> dict[str, object]:
+    """Those that the source sets once, to a plain value."""
+    tree = ast.parse(SOURCES[module])
     found: dict[str, object] = {}
-    for node in ast.parse(SOURCES[module]).body:
+    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
+    counts = Counter(name.id for name in names if isinstance(name.ctx, ast.Store))
+    for node in tree.body:
         if isinstance(node, ast.Assign):
             with suppress(ValueError, TypeError, AttributeError):
-                names = [n.id for n in getattr(node.targets[0], "elts", node.targets)]
+                targets = [name.id for name in getattr(node.targets[0], "elts", node.targets)]
                 value = ast.literal_eval(node.value)
-                found |= dict(zip(names, value if names[1:] else [value], strict=True))
-    return {name: value for name, value in found.items() if name.isupper()}
+                found.update(zip(targets, value if targets[1:] else [value], strict=True))
+    plain = {name: value for name, value in found.items() if isinstance(value, Hashable)}
+    return {name: value for name, value in plain.items() if name.isupper() and counts[name] == 1}

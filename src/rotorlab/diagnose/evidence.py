@@ -71,6 +71,13 @@ class Evidence:
             found[part] = Series(part, shaft_hz, float(logit), float(hz), int(band), depth)
         return found
 
+    def deepest_hz(self) -> float:
+        """The deepest line that a fault could give if the speed were wrong, but for the mains'."""
+        hz = self.spectra.rates * self.rate_hz
+        lowest_hz = 0.6 * min(self.bearing.orders[part] for part in PARTS) * self.stated_hz
+        possible = (hz > lowest_hz) & ~self.is_locked(hz, None, 1)
+        return float(hz[(self.spectra.variances * possible).max(0).argmax()])
+
     def explanations(self, hz: float) -> list[Series]:
         """Each part's series at the speed that would put its line at `hz`, if that is plausible."""
         speeds = {part: hz / self.bearing.orders[part] for part in PARTS}

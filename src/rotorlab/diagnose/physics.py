@@ -18,7 +18,7 @@ FEWEST_TURNS, TURNS_FOR_HEALTHY, TURNS_A_BLOCK = 8, 30, 130
 MAX_BLOCK, MAX_BLOCKS, MAX_SAMPLES = 2**22, 60, 2**24  # for memory, and for speed
 CLEAR, LIKELY, CERTAIN = -1.0, 0.0, 6.0  # OrderNet's logits
 DEEP = 0.5  # a modulation that a sound bearing does not reach
-CROWDED = 0.07  # the envelope's variance in unexplained lines
+CROWDED = 0.05  # the envelope's variance in unexplained lines
 IMPULSIVE = 1.0  # the envelope's kurtosis
 RINGING_HZ, SAMPLES_FOR_HEALTHY = 5000, 20_000
 CLOSER = "record again for 10 s, with the sensor fixed on this bearing's housing"
@@ -50,7 +50,8 @@ def examine(signal: np.ndarray, rate_hz: float, shaft_hz: float, bearing: Bearin
     first: dict[str, Finding] = {}
     verdicts = []
     for start in np.linspace(0, len(signal) - size, count).astype(int):
-        finding = _judge(Evidence.of(signal[start : start + size], rate_hz, shaft_hz, bearing))
+        evidence = Evidence.of(signal[start : start + size], rate_hz, shaft_hz, bearing)
+        finding = _judge(evidence, alone=count == 1)
         first.setdefault(finding.verdict, replace(finding, start_s=start / rate_hz))
         verdicts.append(finding.verdict)
     return _combine(first, verdicts)
@@ -79,7 +80,8 @@ def _too_short(turns: float, shaft_hz: float) -> str:
     return f"it is too short, with {turns:.1f} turns of the shaft; record {seconds:.0f} s or more"
 
 
-def _judge(evidence: Evidence) -> Finding:
+def _judge(evidence: Evidence, alone: bool) -> Finding:
+    """A block that is `alone` has no other to confirm it."""
     speeds = [evidence.measured_hz or evidence.stated_hz]
     if abs(speeds[0] / evidence.stated_hz - 1) > SLIP:  # what was measured may be another shaft
         speeds.append(evidence.stated_hz)
@@ -89,7 +91,7 @@ def _judge(evidence: Evidence) -> Finding:
         doubt = _doubt_about_part(evidence, best, candidates)
         found = Finding(best.part, f"{_lines(best)}, and at its harmonics", best.shaft_hz)
     else:
-        doubt = _doubt_about_health(evidence, best)
+        doubt = _doubt_about_health(evidence, best, alone)
         reason = (
             "there are no impacts, and no strong lines at this bearing's rates. A fault that noise "
             "buries, or that rings above half the sampling rate, would not show"
@@ -133,16 +135,19 @@ def _doubt_about_part(evidence: Evidence, best: Series, candidates: list[Series]
     # race needs none, and a stated speed that the signal confirms is hard to overrule.
     confirmed = half_hz and abs(best.shaft_hz / evidence.stated_hz - 1) < SLIP
     allowance = 3 if confirmed else 0 if best.part == "outer" else -1
-    for other in evidence.explanations(best.hz):
-        if other.part != best.part and other.logit > best.logit + allowance:
-            return _wrong_speed(other)
+    # The line may also be a harmonic of another part's, or a sideband.
+    for hz in (best.hz, best.hz / 2, best.hz / 3, evidence.deepest_hz()):
+        least = best.logit + (allowance if abs(hz / best.hz - 1) < SLIP else min(allowance, 0))
+        for other in evidence.explanations(hz):
+            if other.part != best.part and other.logit > least:
+                return _wrong_speed(other)
     for series in candidates:
         if series.part != best.part and _is_fault(series) and series.logit > best.logit - 2:
             return f"{_lines(best)}, but also at the {WORDS[series.part]}'s; {CLOSER}"
     return None
 
 
-def _doubt_about_health(evidence: Evidence, best: Series) -> str | None:
+def _doubt_about_health(evidence: Evidence, best: Series, alone: bool) -> str | None:
     """Why a fault may be there, or would not have shown, and what to record next."""
     turns, floor_db = evidence.seconds * evidence.stated_hz, evidence.noise_floor_db()
     lines, kurtosis = evidence.unexplained()
@@ -152,7 +157,7 @@ def _doubt_about_health(evidence: Evidence, best: Series) -> str | None:
             f"it holds too little at {RINGING_HZ} Hz and above, where a fault rings; record "
             "acceleration at 25000 Hz, with no low-pass filter"
         )
-    for other in evidence.explanations(loudest * evidence.rate_hz):
+    for other in evidence.explanations(evidence.deepest_hz()):
         if other.logit > max(LIKELY, best.logit + 2):
             return _wrong_speed(other)
     if best.logit > CLEAR:
@@ -164,8 +169,9 @@ def _doubt_about_health(evidence: Evidence, best: Series) -> str | None:
         )
     if np.quantile(kurtosis, 0.75) > IMPULSIVE:
         return f"there are impacts, but at no rate of this bearing; {CLOSER}"
-    if np.median(lines[len(BANDS) :].sum(1)) > CROWDED:
-        return "many tones beat against each other, and could hide a fault; record at a higher rate"
+    crowding = lines[len(BANDS) :].sum(1)
+    if np.median(crowding) > CROWDED or (alone and crowding.max() > 4 * CROWDED):
+        return "tones beat against each other, and could hide a fault; record 10 s at a higher rate"
     if np.ptp(floor_db[1 : max(3, len(floor_db) * 3 // 4)]) < 3:
         return f"it is as flat as a sensor's own noise, which could bury a fault; {CLOSER}"
     if turns < TURNS_FOR_HEALTHY or len(evidence.signal) < SAMPLES_FOR_HEALTHY:

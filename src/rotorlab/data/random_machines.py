@@ -106,7 +106,7 @@ class Machine:
         if rng.random() < 0.5:
             yield self._fault(rng.choice(["outer", "outer", "inner", "ball"])), SOUND
         if rng.random() < 0.3:  # a rub, a cracked tooth, or the blades of a fan
-            order = rng.choice([0.5, 1, 1, 1, 2, 2, 2, 3, rng.integers(3, 13)])
+            order = rng.choice([0.5, 1, 1, 1, 2, 2, 2, 3, int(rng.integers(3, 13))])
             yield self._impacts(self.turns * order), (0.02, 20)
         if rng.random() < 0.12:  # a cage that rattles
             passes = self._impacts(self.turns * self.bearing.orders["cage"] * rng.integers(1, 4))
@@ -122,8 +122,8 @@ class Machine:
 
     def _fault(self, part: str) -> np.ndarray:
         rng, orders = self.rng, self.bearing.orders
+        carrier = self.bearing.sideband_orders.get(part, 0)
         if self.ideal:
-            carrier = self.bearing.sideband_orders.get(part, 0)
             load = 1 + rng.choice([0, 0.5, 0.9]) * np.cos(2 * np.pi * carrier * self.turns)
             return self._impacts(self.turns * orders[part]) * load
         skids = part == "ball" and rng.random() < 0.4
@@ -132,7 +132,7 @@ class Machine:
         count = int(self.turns[-1] * order * 1.3) + 3
         at_turn = (np.cumsum(1 + slip * rng.standard_normal(count)) - rng.random()) / order
         strength = rng.lognormal(0, self.between(0.05, 0.9), count)
-        if carrier := self.bearing.sideband_orders.get(part):
+        if carrier:
             load = load_zone(carrier * at_turn + rng.random(), extent=rng.uniform(0.5, 2.5))
             strength *= self.between(0.03, 1.5) + load
         if rng.random() < 0.35:  # unbalance or looseness: a load that turns with the shaft

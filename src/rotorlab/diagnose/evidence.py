@@ -100,9 +100,10 @@ class Evidence:
         hz = self.spectra.rates * self.rate_hz
         locked = self.is_locked(hz, self.measured_hz, 1.5) | (hz < 0.3 * self.stated_hz)
         lines = self.spectra.variances * (self.spectra.levels > LINE)
+        offsets = np.arange(-8, 9) * (self.measured_hz or 0)
         for mains_hz in MAINS_HZ if self.measured_hz else ():
             # A variable-speed drive mixes the two. That is believed if it explains most lines.
-            mixed = np.add.outer(mains_hz * np.arange(1, 5), np.arange(-8, 9) * self.measured_hz)
+            mixed = np.add.outer(mains_hz * np.arange(1, 5), offsets)
             near = np.abs(hz - np.abs(mixed).reshape(-1, 1)).min(0) < 0.2 + 1.5 / self.seconds
             if lines[:, near & ~locked].sum() > 0.7 * lines[:, ~locked].sum():
                 locked |= near

@@ -78,7 +78,7 @@ def readings(spectra: Spectra, rates: np.ndarray) -> np.ndarray:
             *np.tile(np.arange(len(PARTS)) == part, (n_bands, 1)).T,
         ]
         parts.append(np.column_stack([*per_harmonic, *of_band, *of_part]))
-    return np.float32(parts) / 2
+    return np.array(parts, np.float32) / 2
 
 
 def part_logits(values: Any, weights: Mapping[str, Any], arrays: ModuleType = np) -> Any:

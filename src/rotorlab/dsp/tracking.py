@@ -63,7 +63,7 @@ def _guides(signal: np.ndarray, shaft_rate: float, n_bins: int, size: int) -> np
         spectrum /= running_median(np.abs(spectrum), n_bins / 6) / np.sqrt(np.log(2))
         spectrum[: n_bins // (2 * TRACKED_ORDERS) + 1] = 0
         guides.append(fft.irfft(spectrum, size, norm="forward"))
-    return np.float32(guides)
+    return np.array(guides, np.float32)
 
 
 def is_multiple(rates: np.ndarray | float, base: float, room: float) -> np.ndarray:

@@ -57,8 +57,9 @@ class Machine:
         speed = 1 + self.drift * self.between(0.01, 1) * wander / np.ptp(wander)
         self.turns = np.cumsum(speed) * self.shaft_hz / self.rate_hz
         self.frequency = np.linspace(0, 1, self.n_samples // 2 + 1, dtype=np.float32)
-        centres, damping = np.float32(
-            [(rng.uniform(0.04, 1), self.between(0.01, 0.15)) for _ in range(rng.integers(1, 7))]
+        centres, damping = np.array(
+            [(rng.uniform(0.04, 1), self.between(0.01, 0.15)) for _ in range(rng.integers(1, 7))],
+            np.float32,
         ).T[..., None]
         self.modes = modal_responses(self.frequency / centres, damping)
 

@@ -71,6 +71,13 @@ class Evidence:
             found[part] = Series(part, shaft_hz, float(logit), float(hz), int(band), depth)
         return found
 
+    def deepest_hz(self) -> float:
+        """The deepest line that a fault could give if the speed were wrong, but for the mains'."""
+        hz = self.spectra.rates * self.rate_hz
+        lowest_hz = 0.6 * min(self.bearing.orders[part] for part in PARTS) * self.stated_hz
+        possible = (hz > lowest_hz) & ~self.is_locked(hz, None, 1)
+        return float(hz[(self.spectra.variances * possible).max(0).argmax()])
+
     def explanations(self, hz: float) -> list[Series]:
         """Each part's series at the speed that would put its line at `hz`, if that is plausible."""
         speeds = {part: hz / self.bearing.orders[part] for part in PARTS}
@@ -93,9 +100,10 @@ class Evidence:
         hz = self.spectra.rates * self.rate_hz
         locked = self.is_locked(hz, self.measured_hz, 1.5) | (hz < 0.3 * self.stated_hz)
         lines = self.spectra.variances * (self.spectra.levels > LINE)
+        offsets = np.arange(-8, 9) * (self.measured_hz or 0)
         for mains_hz in MAINS_HZ if self.measured_hz else ():
             # A variable-speed drive mixes the two. That is believed if it explains most lines.
-            mixed = np.add.outer(mains_hz * np.arange(1, 5), np.arange(-8, 9) * self.measured_hz)
+            mixed = np.add.outer(mains_hz * np.arange(1, 5), offsets)
             near = np.abs(hz - np.abs(mixed).reshape(-1, 1)).min(0) < 0.2 + 1.5 / self.seconds
             if lines[:, near & ~locked].sum() > 0.7 * lines[:, ~locked].sum():
                 locked |= near

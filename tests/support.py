@@ -55,6 +55,16 @@ BEYOND = {
         "snr_db": [4],
         "rotornet": {"steps": 4, "batch_size": 8},
     },
+    "transfer": {
+        "model": "wdcnn",
+        "source": [{"dataset": "sim_speeds", "rpm": [1200]}],
+        "target": ["sim_bearing"],
+        "windows": {"train": 6, "test": 6},
+        "seeds": 1,
+        "steps": 2,
+        "batch_size": 8,
+        "experiments": dict.fromkeys(["simulated", "both", "ordernet_simulated", "ordernet_both"]),
+    },
     "robustness": {
         "model": ["wdcnn", {"model": "rotornet", "recipe": ["rotornet", "standard"]}],
         "datasets": ["sim_gear"],

@@ -100,7 +100,9 @@ def test_our_kernels_give_the_gradients_of_torchs_own(name, monkeypatch):
 
 
 @pytest.mark.parametrize("device", [CPU, *GPUS], ids=str)
-@pytest.mark.parametrize("name", [name for name in MODELS if name != "envelope"])  # blind to tones
+@pytest.mark.parametrize(
+    "name", [name for name in MODELS if name not in ("envelope", "ordernet")]
+)  # blind to tones
 def test_a_small_task_is_learnt(name, device):
     run = small_run(name, options=SMALLER.get(name), epochs=8, learning_rate=2e-3)
     run = replace(run, task=replace(run.task, windowing=replace(run.task.windowing, train=48)))

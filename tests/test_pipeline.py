@@ -276,6 +276,6 @@ def test_the_tutorials_need_only_the_installed_package(installed, tmp_path):
 def test_every_study_runs_as_it_is_opened_and_writes_none_of_dvcs_outputs(train, tmp_path):
     folder = clone(tmp_path / "project")
     edit(folder, {"studies": list(TINY), "train_missing": train})
-    run([*NBVAL, *sorted(folder.glob("notebooks/0[1-6]*")), "notebooks/any_study.ipynb"], folder)
+    run([*NBVAL, *sorted(folder.glob("notebooks/0[1-7]*")), "notebooks/any_study.ipynb"], folder)
     assert not any((folder / name).exists() for name in ("build", "reports", "metrics"))
     assert bool(entries(folder)) == train

@@ -47,7 +47,8 @@ def test_its_params_plan_the_same_runs_as_todays(profile, released, request):
     def runs(root):
         settings, keys = replace(load_settings(profile, root), root=released), Keys()
         plan.check(settings)
-        planned = plan.runs_of(*map(settings.study, settings.study_names))
+        names = [name for name in settings.study_names if name != "transfer"]  # it is newer
+        planned = plan.runs_of(*map(settings.study, names))
         return {(p.study, p.model, p.variant, p.fold, keys(p.run)) for p in planned}
 
     assert runs(released) == runs(REPOSITORY)

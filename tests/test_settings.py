@@ -34,7 +34,7 @@ def test_a_profile_replaces_only_what_it_names(project):
 @pytest.mark.parametrize(
     ("studies", "beyond", "expected"),
     [
-        (["msdcan", "didam", "mcvsattn"], "auto", ["rotornet", "robustness"]),
+        (["msdcan", "didam", "mcvsattn"], "auto", ["rotornet", "robustness", "transfer"]),
         (["didam"], "auto", []),
         (["didam"], ["robustness"], ["robustness"]),
     ],

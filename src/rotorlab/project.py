@@ -15,7 +15,7 @@ OTHERS = (
 )
 FIRST_NOTEBOOKS = (
     *("01_download", "02_segment_and_noise", "03_train_didam", "03_train_mcvsattn"),
-    *("03_train_msdcan", "04_ablations", "05_robustness", "06_figures"),
+    *("03_train_msdcan", "04_ablations", "05_robustness", "06_figures", "07_summary"),
 )
 
 

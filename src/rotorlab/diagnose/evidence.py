@@ -12,7 +12,7 @@ from rotorlab.dsp.bearings import Bearing
 from rotorlab.dsp.demodulation import LINE, Spectra, envelope_spectra, tapered
 from rotorlab.dsp.orders import PARTS
 
-WEIGHTS = Path(__file__).with_name("weights.npz")  # from scripts/train_diagnosis.py
+WEIGHTS = Path(__file__).with_name("weights.npz")  # from tools/train_diagnosis.py
 MAINS_HZ = (50, 60)
 
 

@@ -1,6 +1,6 @@
 """Train the OrderNets that `rotorlab diagnose` ships with, on simulated machines alone.
 
-    python scripts/train_diagnosis.py
+    python tools/train_diagnosis.py
 
 It takes about thirteen minutes on one core, and rewrites src/rotorlab/diagnose/weights.npz.
 """

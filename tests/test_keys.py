@@ -100,6 +100,12 @@ def test_the_key_follows_what_the_data_really_is():
     assert len({*keys, key_of(small_run(dataset=data))}) == len(keys) + 1
 
 
+def test_signals_of_another_type_train_as_float32():
+    doubles = (replace(r, signal=r.signal.astype(float)) for r in tones().recordings)
+    other = replace(tones(), name="doubles", recordings=tuple(doubles))
+    assert rl.evaluate("wdcnn", [tones(), other], **BRIEF).table["auroc"].nunique() == 1
+
+
 def test_rounding_that_differs_between_machines_is_not_in_the_key():
     here = tones()
     rounded = (replace(r, signal=np.nextafter(r.signal, 9)) for r in here.recordings)

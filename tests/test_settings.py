@@ -81,6 +81,7 @@ def test_another_tools_params_file_is_not_taken_for_a_project(tmp_path, monkeypa
         ("didam.windows.tets", 3, "didam.windows.tets: unknown key; did you mean 'test'?"),
         ("profiles.quick.didam.seed", 3, "profiles.quick.didam.seed: unknown key; did you mean"),
         ("profiles.quick.didan", {}, "profiles.quick: 'didan' is not a study, since no section"),
+        ("train_missing", ["wdcn"], "train_missing: no study has a model called 'wdcn'; did you"),
         ("profiles.benchmarks", {}, "profiles.benchmarks: its report would replace reports/bench"),
         ("robustness.experiments.leakage.seed", 1, "robustness.experiments.leakage.seed: unknown"),
         ("didam.learning_rate", [0.1, 9], "didam.learning_rate: should be less than or equal to"),

@@ -33,15 +33,12 @@ def scores(table: pd.DataFrame, score: str = "accuracy") -> Figure:
     x = next((key for key in swept if table[key].nunique() > 1), "SNR")
     if x == "SNR" and table["snr_db"].nunique(dropna=False) == 1:
         return bars(table, score)
-    # A row that has no value of `x`, such as a baseline in a sweep of an option, is a level line.
-    others = (
-        table["sweep"]
-        .fillna("")
-        .str.replace(rf"{re.escape(x)}=.*?(, (?=[\w.]+=)|$)", "", regex=True)
-    )
-    lines = table.assign(sweep=others.str.rstrip(", "), setup="", seed=range(len(table)))
-    rows = named(table if x == "SNR" else lines)
+    rows = named(table)
     if x != "SNR":
+        for column in ("line", "sweep"):  # what is left of them names a curve
+            point = rf"(, |^){re.escape(x)}=(\(.*?\)|\[.*?\]|[^,]*)"
+            rows[column] = rows[column].fillna("").str.replace(point, "", regex=True)
+        # A row that has no value of `x`, as a baseline has no option, gives a level line.
         values = sorted(rows[x].dropna().unique())
         rows[x] = [values if pd.isna(value) else value for value in rows[x]]
         rows = rows.explode(x, ignore_index=True)

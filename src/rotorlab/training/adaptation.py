@@ -1,6 +1,7 @@
-"""Domain adaptation: a loss that draws the features of source and unlabelled target windows together.
+"""Domain adaptation: a loss that draws the source's and the target's features together.
 
-The features are what any network's last layer receives.
+The features are what any network's last layer receives. The methods are DANN (Ganin et al. 2016),
+CORAL (Sun and Saenko 2016) and MMD (Long et al. 2015).
 """
 
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from rotorlab.models.network import Network
 
 
 class Adaptation(nn.Module):
-    """`method` is "dann" (Ganin et al. 2016), "coral" (Sun and Saenko 2016) or "mmd" (Long et al. 2015)."""
+    """`target` has the model's inputs for the unlabelled windows."""
 
     def __init__(
         self, method: str, weight: float, model: Network, target: tuple[Tensor, ...]

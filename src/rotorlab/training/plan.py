@@ -15,7 +15,7 @@ from rotorlab.config.validation import key_name
 from rotorlab.data.recordings import Dataset
 from rotorlab.data.windows import interference
 from rotorlab.data.windows.task import Task
-from rotorlab.errors import RotorlabError
+from rotorlab.errors import RotorlabError, suggest
 from rotorlab.models import registry
 from rotorlab.training.candidates import Candidate, candidates
 from rotorlab.training.datasets import Data, sources, windowing
@@ -88,6 +88,10 @@ def check(settings: Settings) -> None:
                 list(candidate.versions())
                 for _, setup in candidate.study.setups():
                     sources(candidate.study, setup)
+    chosen = settings.params.train_missing
+    for name in {*chosen} - names if isinstance(chosen, list) else ():
+        where, choices = key_name("train_missing"), suggest(name, sorted(names))
+        raise RotorlabError(f"{where}: no study has a model called '{name}'; {choices}")
     for name, options in settings.params.models.items():
         if name not in names:
             model = registry.find(name, key_name("models"), settings.root)

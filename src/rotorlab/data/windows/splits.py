@@ -46,7 +46,7 @@ class Segment:
 
     @property
     def signal(self) -> np.ndarray:
-        return self.recording.signal[:, self.start : self.stop]
+        return self.recording.signal[:, self.start : self.stop].astype(np.float32, copy=False)
 
 
 def split(dataset: Dataset, windowing: Windowing) -> list[Segment]:

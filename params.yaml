@@ -105,7 +105,8 @@ robustness:
        baselines: {envelope: {seeds: 100}}}
 
 transfer: # each target is left out in turn, and the other sources train
-  model: [msdcan, didam, mcvsattn, wdcnn, {model: rotornet, recipe: rotornet}, envelope]
+  model: [msdcan, didam, mcvsattn, wdcnn, {model: rotornet, recipe: rotornet},
+          {model: envelope, resample: [false, true]}]
   source: [cwru, mfpt, hit_sm, hit_self, ims2]
   target: [cwru, mfpt, hit_sm, hit_self, ims2]
   labels: first_word # so "inner 0.007" is "inner"
@@ -115,18 +116,21 @@ transfer: # each target is left out in turn, and the other sources train
   steps: 600
   batch_size: 64
   learning_rate: 0.001
-  experiments:
+  experiments: # a model that reads orders needs no common rate, and is run with and without one
     real: {}
     adapted: {model: wdcnn, adaptation: [dann, coral, mmd]}
-    simulated: {model: [wdcnn, envelope], source: [sim_machines], variant: simulation_only}
+    simulated:
+      {model: [wdcnn, {model: envelope, resample: [false, true]}], variant: simulation_only,
+       source: [sim_machines]}
     both:
-      {model: [wdcnn, envelope], source: [cwru, mfpt, hit_sm, hit_self, ims2, sim_machines],
-       variant: with_simulation}
-    ordernet_real: {model: ordernet, learning_rate: 0.003, variant: real_only}
+      {model: [wdcnn, {model: envelope, resample: [false, true]}], variant: with_simulation,
+       source: [cwru, mfpt, hit_sm, hit_self, ims2, sim_machines]}
+    ordernet_real: {model: ordernet, learning_rate: 0.003, resample: [false, true], variant: real_only}
     ordernet_simulated:
-      {model: ordernet, learning_rate: 0.003, source: [sim_machines], variant: simulation_only}
+      {model: ordernet, learning_rate: 0.003, resample: [false, true], variant: simulation_only,
+       source: [sim_machines]}
     ordernet_both:
-      {model: ordernet, learning_rate: 0.003,
+      {model: ordernet, learning_rate: 0.003, resample: [false, true],
        source: [cwru, mfpt, hit_sm, hit_self, ims2, sim_machines]}
 
 # Constructor options, for a model wherever it runs.

@@ -57,6 +57,17 @@ def test_each_target_is_left_out_and_rates_and_labels_are_matched():
     assert not any(np.array_equal(x, r.signal) for x in trained for r in rigs[0].recordings)
 
 
+def test_without_resampling_a_recording_keeps_its_samples_and_its_turns():
+    fast = rig("two", 24_000)
+    results = rl.evaluate(
+        "envelope", source=rig("one"), target=fast, resample=[False, True], **KEYS
+    )
+    for variant, samples_a_turn in (("full", 800), ("resampled", 400)):
+        task = results.where(variant=variant).run.task
+        assert 1 / task.fault_rates("test")[0, -1] == pytest.approx(samples_a_turn)
+        assert task.segments("test")[0].signal.size == 0.9 * 60 * samples_a_turn
+
+
 def test_from_one_speed_to_another_no_recording_is_on_both_sides():
     target = {"dataset": "sim_speeds", "rpm": [1800]}
     results = rl.evaluate("svm", source="sim_speeds", target=target, labels="first_word", **KEYS)

@@ -134,6 +134,7 @@ class Setup(Training):
     datasets: Annotated[list[Any], Distinct] = []
     source: list[Any] = []
     target: list[Any] = []
+    resample: bool = True
     labels: Literal["first_word"] | dict[str, str | None] = {}
     select: Annotated[Section, MayBeEmpty] = {}
     train_on: Annotated[Section, MayBeEmpty] = {}

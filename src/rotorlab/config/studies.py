@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 MERGED = ("windows", "length_for", "rotornet", "options")  # other keys are replaced whole
 # A list at one of these sweeps it. So does a list at one of a model's options.
 SWEEPS = [
-    *((key,) for key in (*Training.model_fields, "recipe", "train_noise", "protocol")),
+    *((key,) for key in (*Training.model_fields, "recipe", "train_noise", "protocol", "resample")),
     *(("windows", key) for key in ("length", "seconds", "turns", "train", "overlap")),
     *(("rotornet", key) for key in ("steps", "batch_size", "learning_rate", "weight_decay")),
 ]

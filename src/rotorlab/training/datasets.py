@@ -31,10 +31,9 @@ class Data:
             [self._load(study, setup, *named) for named in _named(study, setup, key)]
             for key in ("source", "target")
         ]
-        rate_hz = min(dataset.rate_hz for end in ends for dataset in end)
+        rate = min(dataset.rate_hz for end in ends for dataset in end), setup.resample
         training, targets = (
-            [self._once((id(d), rate_hz), transfer.at_rate, d, rate_hz) for d in end]
-            for end in ends
+            [self._once((id(d), *rate), transfer.at_rate, d, *rate) for d in end] for end in ends
         )
         join = partial(transfer.source_and_target, training, hashes=self.hashes)
         return [self._once((*map(id, training), "to", id(t)), join, t) for t in targets]

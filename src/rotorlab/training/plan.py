@@ -23,12 +23,8 @@ from rotorlab.training.parallel import gpus
 from rotorlab.training.run import Recipe, Run
 
 MAX_RUNS = 100_000
-OWN_COLUMNS = (
-    "recipe",
-    "train_noise",
-    "protocol",
-    "adaptation",
-)  # sweeps of these need no column of their own
+# Sweeps of these show in a column of their own, or in the variant.
+OWN_COLUMNS = ("recipe", "train_noise", "protocol", "adaptation", "resample")
 
 
 @dataclass(frozen=True)
@@ -118,7 +114,7 @@ def _runs(candidate: Candidate, data: Data) -> Iterator[Planned]:
     study, count = candidate.study, 0
     for (point, setup), (varied, model, options) in product(study.setups(), candidate.versions()):
         swept = {key: value for key, value in (point | varied).items() if key not in OWN_COLUMNS}
-        variant, recipe = _variant(candidate, setup, "recipe" in point), recipe_of(setup)
+        variant, recipe = _variant(candidate, setup, point), recipe_of(setup)
         datasets = data.of(study, setup)
         datasets = datasets[:1] if candidate.compared and setup.compare_on == "first" else datasets
         for regime, dataset, seed in product(
@@ -164,11 +160,12 @@ def recipe_of(setup: Setup) -> Recipe:
     )
 
 
-def _variant(candidate: Candidate, setup: Setup, both_recipes: bool) -> str:
+def _variant(candidate: Candidate, setup: Setup, swept: dict[str, Any]) -> str:
     if candidate.variant != FULL:
         return candidate.variant
-    if named := "_".join(filter(None, [setup.variant, setup.adaptation])):
+    parts = [setup.variant, setup.adaptation, "resampled" if swept.get("resample") else None]
+    if named := "_".join(filter(None, parts)):
         return named
     if candidate.built_in_name == OURS:
-        return EQUAL if both_recipes and setup.recipe == "standard" else FULL
+        return EQUAL if "recipe" in swept and setup.recipe == "standard" else FULL
     return BORROWED if setup.recipe == "rotornet" else FULL

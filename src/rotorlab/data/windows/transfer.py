@@ -18,9 +18,14 @@ def relabelled(dataset: Dataset, labels: Mapping[str, str | None] | str) -> Data
     return replace(dataset, recordings=tuple(replace(r, label=new) for r, new in renamed if new))
 
 
-def at_rate(dataset: Dataset, rate_hz: float) -> Dataset:
+def at_rate(dataset: Dataset, rate_hz: float, resampled: bool = True) -> Dataset:
+    """If it is not `resampled`, it keeps its whole band, as if it were played at that rate."""
     if dataset.rate_hz == rate_hz:
         return dataset
+    if not resampled:
+        factor = rate_hz / dataset.rate_hz
+        slower = (replace(r, shaft_hz=r.shaft_hz * factor) for r in dataset.recordings)
+        return replace(dataset, rate_hz=rate_hz, recordings=tuple(slower))
     how = f"from {float(dataset.rate_hz)} Hz to {float(rate_hz)} Hz"
     recordings = (
         r.with_signal(resample(r.signal, dataset.rate_hz, rate_hz), how, code=(__name__,))

@@ -6,13 +6,13 @@ is still at version 1, and only for a data set that is exactly as it was loaded.
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
 from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from rotorlab.data.recordings import Dataset
+from rotorlab.data.windows.splits import Windowing
 from rotorlab.data.windows.task import Task
 from rotorlab.fingerprint import SOURCES, digest, imports_in, source_digest
 from rotorlab.models import registry
@@ -21,6 +21,7 @@ from rotorlab.training.store.keys import Keys
 from rotorlab.training.store.user_code import Description, UsersModel
 from rotorlab.training.store.versions import ENGINE, version_of
 
+WINDOWING = ("length", "train", "validation", "test", "overlap")
 RECIPE = (
     *("epochs", "batch_size", "learning_rate", "weight_decay", "clip_norm", "patience", "steps"),
     *("anneal", "muon", "crops", "surrogates", "other_speeds"),
@@ -44,14 +45,16 @@ def find(run: Run, keys: Keys, get: Callable[[str], Outcome | None]) -> Outcome 
 
 def _old_keys(run: Run, keys: Keys) -> Iterator[tuple[str, list]]:
     task, recipe = run.task, {name: getattr(run.recipe, name) for name in RECIPE}
-    if type(task) is not Task or run.recipe != Recipe(**recipe) or not _is_first(ENGINE):
+    windowing = {name: getattr(task.windowing, name) for name in WINDOWING}
+    newer_settings = run.recipe != Recipe(**recipe) or task.windowing != Windowing(**windowing)
+    if newer_settings or type(task) is not Task or not _is_first(ENGINE):
         return
     if not (data := _checksum(task.dataset, keys)) or not (model := _model(run)):
         return
     path, options = model
     settings = {
         "data": data,
-        "windowing": asdict(task.windowing),
+        "windowing": windowing,
         **{name: getattr(task, name) for name in ("regime", "train_snr_db", "seed")},
         **{name: getattr(task, name) for name in ("train_noise", "shared_noise")},
         "test_noise": run.test_noise,

@@ -14,7 +14,7 @@ from rotorlab.data.random_machines import machines
 
 
 def settings(_: Settings) -> pd.DataFrame:
-    """Balanced accuracy on 800 other simulated machines."""
+    """Balanced accuracy on 800 other simulated machines. The study takes the highest mean."""
     results = rl.evaluate(
         {
             "standard": {"model": "ordernet", "learning_rate": 0.003},
@@ -25,9 +25,9 @@ def settings(_: Settings) -> pd.DataFrame:
         regimes=["clean"],
         windows={"turns": 30, "train": 750, "validation": 0, "test": 200},
         steps=[600, 1500],
-        seeds=1,
+        seeds=3,
     )
-    return results.table[["dataset", "simulated", "recipe", "steps", "recall", "train_seconds"]]
+    return results.table[["dataset", "simulated", "recipe", "steps", "seed", "recall"]]
 
 
 if __name__ == "__main__":

@@ -61,6 +61,7 @@ def _execute(settings: Settings, name: str, folder: Path) -> Any:
             kernel_name="python3",
             cwd=str(settings.root),
             progress_bar=False,
+            shutdown_kernel="immediate",  # a tidy exit takes a second
             stderr_file=sys.stderr,  # where the progress line is written
             extra_arguments=["--log-level=CRITICAL", "--HistoryManager.enabled=False"],
         )

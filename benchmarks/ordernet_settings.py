@@ -14,7 +14,7 @@ from rotorlab.data.random_machines import machines
 
 
 def settings(_: Settings) -> pd.DataFrame:
-    """Balanced accuracy on 800 other simulated machines. The study takes the highest mean."""
+    """Balanced accuracy on 800 other simulated machines."""
     results = rl.evaluate(
         {
             "standard": {"model": "ordernet", "learning_rate": 0.003},

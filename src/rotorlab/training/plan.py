@@ -165,7 +165,7 @@ def _variant(candidate: Candidate, setup: Setup, swept: dict[str, Any]) -> str:
         return candidate.variant
     parts = [setup.variant, setup.adaptation, "resampled" if swept.get("resample") else None]
     if named := "_".join(filter(None, parts)):
-        return named.removeprefix(f"{FULL}_")
+        return named
     if candidate.built_in_name == OURS:
         return EQUAL if "recipe" in swept and setup.recipe == "standard" else FULL
     return BORROWED if setup.recipe == "rotornet" else FULL

@@ -43,6 +43,8 @@ def test_the_readmes_other_figures_are_those_of_the_report():
     readme, results = " ".join(README.split()), Results.read(REPORT)
     n_done = results.table["key"].nunique()
     assert f"{n_done:,} of the profile's {n_done + len(results.left_out):,} runs" in readme
+    transfer = results.where(study="transfer", model="ordernet").table.groupby("variant")["recall"]
+    assert "scores {full:.1%}, or {simulation_only:.1%} from".format_map(transfer.mean()) in readme
     verdicts = pd.read_csv(REPORT / "claims.csv")["verdict"]
     assert (
         f"Of {len(verdicts)} published claims, {verdicts.isin(claims.HELD).sum()} hold and "

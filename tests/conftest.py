@@ -31,10 +31,11 @@ def offline(monkeypatch):
 
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
-    """Each test starts outside any project, with an empty store, and its imports stay its own."""
+    """Each test starts outside any project, seeded, with an empty store and imports of its own."""
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("ROTORLAB_HOME", str(folder))
     monkeypatch.chdir(folder)
+    torch.manual_seed(0)
     monkeypatch.setattr(sys, "path", list(sys.path))
     yield folder
     for name, module in list(sys.modules.items()):

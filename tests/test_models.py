@@ -6,12 +6,12 @@ import pytest
 import torch
 from support import CPU, REPOSITORY, assert_same, build, small_run, tones, train_all
 
+from rotorlab.config.schema import RotorNetRecipe
 from rotorlab.config.settings import load_settings
 from rotorlab.data.windows.noise import standardise
 from rotorlab.models import convolution, registry
 from rotorlab.models.registry import MODELS
 from rotorlab.training import arithmetic
-from rotorlab.training.plan import RECIPE_KEYS
 from rotorlab.training.run import Outcome
 
 ABLATIONS = load_settings(root=REPOSITORY).params.ablations
@@ -19,7 +19,7 @@ VARIANTS = {name: (name, {}) for name in MODELS} | {
     f"{model}/{name}": (model, options)
     for model, variants in ABLATIONS.items()
     for name, options in variants.items()
-    if not options.keys() & RECIPE_KEYS
+    if not options.keys() & RotorNetRecipe.model_fields.keys()
 }
 every_variant = pytest.mark.parametrize(("name", "options"), VARIANTS.values(), ids=VARIANTS)
 SMALLER = {"resnet18": {"width": 16}, "rotornet": {"templates": 8}}  # for speed
@@ -47,7 +47,9 @@ def test_every_model_file_is_registered():
     folder = REPOSITORY / "src" / "rotorlab" / "models"
     signature = "n_classes: int"
     files = {path.stem for path in folder.rglob("*.py") if signature in path.read_text("utf-8")}
-    assert files - {"templates"} == {p.partition(":")[0].split(".")[-1] for p in MODELS.values()}
+    assert files - {"templates", "adapters"} == {
+        p.partition(":")[0].split(".")[-1] for p in MODELS.values()
+    }
 
 
 @pytest.mark.parametrize("name", MODELS)

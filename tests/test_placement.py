@@ -10,7 +10,7 @@ import time
 import types
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 import numpy as np
 import psutil
@@ -24,7 +24,7 @@ from rotorlab.training import engine
 from rotorlab.training.parallel import cluster, gpus, hardware, jobs, placement, workers
 from rotorlab.training.plan import Planned
 from rotorlab.training.run import Outcome
-from rotorlab.training.store.entries import key_of
+from rotorlab.training.store.keys import key_of
 
 
 @pytest.fixture(autouse=True)
@@ -218,9 +218,10 @@ def test_a_cluster_loses_nothing_when_a_worker_is_killed(scheduler, project, tmp
     )
 
     local = dict(placement.distribute({"0": runs[1]}, "cpu"))["0"]
-    assert_same(local, *engine.outcomes_of(planned[1:2], settings).values())
-    with pytest.raises(RotorlabError, match="cluster: a worker has other rotorlab code"):
-        dict(placement.distribute({"the key of other code": runs[1]}, "cpu", address))
+    assert_same(local, *engine.execute(planned[1:2], settings).outcomes.values())
+    with patch.object(jobs, "version_of", lambda _: "the version of other code"):
+        [(_, refusal)] = placement.distribute({"0": runs[1]}, "cpu", address)
+    assert "a worker has other rotorlab code" in str(refusal)
 
 
 def test_a_cluster_worker_ends_its_process_after_a_cuda_error(monkeypatch, tmp_path):

@@ -33,7 +33,7 @@ def rig(name, rate_hz=12_000, labels=("a", "b", "c"), hum=0.0):
         + rng.normal(0, 0.3 * (rate_hz / 12_000) ** 0.5, len(time_s))
         for hz, _ in zip((300, 1100, 2300), labels, strict=False)
     ]
-    return rl.Dataset.from_arrays(signals, labels, rate_hz, name=name, rpm=1800)
+    return rl.Dataset.from_arrays(signals, labels, rate_hz, name=name, rpm=1800, bearing=6205)
 
 
 def test_each_target_is_left_out_and_rates_and_labels_are_matched():

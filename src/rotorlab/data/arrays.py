@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from rotorlab.data.recordings import Dataset, Recording
+from rotorlab.dsp import bearing_list
 from rotorlab.errors import RotorlabError
 
 MAX_CHANNELS = 64
@@ -21,8 +22,9 @@ def from_arrays(
     load: Any = None,
     group: Any = "",
     side: Any = None,
+    bearing: Any = None,
 ) -> Dataset:
-    """Each of the last four is one value for all signals, or a list with one value per signal."""
+    """Each of the last five is one value for all signals, or a list with one value per signal."""
 
     def each(title: str, values: Any) -> list:
         values = list(values) if np.ndim(values) else [values] * len(signals)
@@ -30,7 +32,14 @@ def from_arrays(
             raise RotorlabError(f"{name}: {len(signals)} signals, but {len(values)} in `{title}`")
         return values
 
-    given = {"labels": labels, "rpm": rpm, "load": load, "group": group, "side": side}
+    given = {
+        "labels": labels,
+        "rpm": rpm,
+        "load": load,
+        "group": group,
+        "side": side,
+        "bearing": bearing,
+    }
     rows = zip(signals, *(each(*item) for item in given.items()), strict=True)
     recordings = tuple(_recording(f"{name}/signal {n}", *row) for n, row in enumerate(rows))
     dataset = Dataset(name, float(rate_hz), recordings, simulated)
@@ -46,7 +55,7 @@ def from_arrays(
 
 
 def _recording(
-    title: str, signal: Any, label: Any, rpm: float, load: Any, group: Any, side: Any
+    title: str, signal: Any, label: Any, rpm: float, load: Any, group: Any, side: Any, bearing: Any
 ) -> Recording:
     samples = np.array(signal, np.float32, ndmin=2, order="C")
     if samples.ndim > 2 or len(samples) > MAX_CHANNELS or samples.shape[1] < 2:
@@ -57,4 +66,6 @@ def _recording(
     if not np.isfinite(samples).all():
         raise RotorlabError(f"{title}: some of its samples are missing or infinite")
     name, side = title.rpartition("/")[2], side and str(side)
-    return Recording(name, str(label), samples, rpm / 60, side=side, group=str(group), load=load)
+    about = {"side": side, "group": str(group), "load": load}
+    known = bearing_list.by_text(str(bearing)) if bearing else None
+    return Recording(name, str(label), samples, rpm / 60, bearing=known, **about)

@@ -96,7 +96,7 @@ class Dataset:
         """One recording per signal, each of shape (samples,) or (channels, samples).
 
         `about` may give the data set a `name`, and each recording its `rpm`, `load`, `group` (the
-        physical bearing) and `side` ("train" or "test").
+        physical bearing), `bearing` (its type, such as "6205") and `side` ("train" or "test").
         """
         return import_module("rotorlab.data.arrays").from_arrays(signals, labels, rate_hz, **about)
 

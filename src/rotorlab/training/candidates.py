@@ -79,8 +79,6 @@ def candidates(study: Study) -> list[Candidate]:
 def _ablations(whole: Candidate) -> Iterator[Candidate]:
     """Under RotorNet's recipe, a variant may change the recipe too."""
     study, variants = whole.study, whole.study["ablations"] or {}
-    if variants:
-        yield replace(whole, compared=True)
     for name, changes in variants.items():
         where = study.where("ablations", name)
         if name in (FULL, EQUAL):
